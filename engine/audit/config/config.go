@@ -1,0 +1,166 @@
+// Package config is the document that says what to audit, and its one validator.
+package config
+
+import (
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// Config is described field by field in docs/config.md. Parse returns it in normal form,
+// so that two spellings of one config give one report.
+type Config struct {
+	Name  string `json:"name"`
+	Chain string `json:"chain"`
+	// Block is absent for a recent block, which is chosen when the run starts.
+	Block     *Whole     `json:"block,omitzero"`
+	Contracts []Contract `json:"contracts"`
+	Setup     []Setup    `json:"setup,omitempty"`
+	Tokens    []Token    `json:"tokens,omitempty"`
+	Flows     []Flow     `json:"flows"`
+	// Agents is empty for all of them.
+	Agents    []string `json:"agents,omitempty"`
+	LLMAgents bool     `json:"llmAgents,omitzero"`
+}
+
+// Contract is on the chain at Address, or is deployed on the fork from CreationBytecode.
+type Contract struct {
+	Name    string `json:"name"`
+	Address string `json:"address,omitzero"`
+	// ABI is absent to ask the registries. Its normal form is a sorted list of readable signatures.
+	ABI              jsontext.Value `json:"abi,omitzero"`
+	CreationBytecode string         `json:"creationBytecode,omitzero"`
+	ConstructorArgs  []Argument     `json:"constructorArgs,omitempty"`
+}
+
+// Token names an ERC-20, or the native coin when Symbol is Native.
+type Token struct {
+	Symbol string `json:"symbol"`
+	// Address may be "@name" for a contract that the config deploys.
+	Address  string  `json:"address,omitzero"`
+	Decimals *Whole  `json:"decimals,omitzero"`
+	USD      Decimal `json:"usd,omitzero"`
+}
+
+// Call is one function call, with placeholders in its arguments.
+type Call struct {
+	// Contract is a contract's name, a token's symbol or an address. In a flow it defaults to the flow's contract.
+	Contract  string     `json:"contract,omitzero"`
+	Signature string     `json:"signature"`
+	Args      []Argument `json:"args,omitempty"`
+	// Value is in wei, or "$amountIn".
+	Value Decimal `json:"value,omitzero"`
+}
+
+// Setup is a call made once, before any case.
+type Setup struct {
+	Call
+	// From is the address to send as. It defaults to the deployer.
+	From string `json:"from,omitzero"`
+	// Balances gives the sender these amounts first, in whole tokens by symbol.
+	Balances map[string]Decimal `json:"balances,omitempty"`
+}
+
+// Flow is one thing that an agent should be able to do.
+type Flow struct {
+	ID       string `json:"id"`
+	Kind     string `json:"kind"`
+	Contract string `json:"contract"`
+	TokenIn  string `json:"tokenIn,omitzero"`
+	TokenOut string `json:"tokenOut,omitzero"`
+	// Amount is in whole tokens: of TokenIn, or of TokenOut where nothing goes in.
+	Amount   Decimal  `json:"amount,omitzero"`
+	Params   Params   `json:"params,omitzero"`
+	Requires []string `json:"requires,omitempty"`
+
+	// Call makes the flow explicit: no shape is looked for.
+	Call      *Call      `json:"call,omitzero"`
+	Approvals []Approval `json:"approvals,omitempty"`
+	Checks    []Check    `json:"checks,omitempty"`
+
+	Before []Call `json:"before,omitempty"`
+	// Wait is in seconds.
+	Wait Whole `json:"wait,omitzero"`
+}
+
+// Params picks a pool or a market where a shape has several.
+type Params struct {
+	// Fee is a Uniswap v3 fee tier. Absent, it is the tier with the best output.
+	Fee *Whole `json:"fee,omitzero"`
+	// Market is a Morpho Blue market's id or its five fields, or a Balancer pool's id.
+	Market Argument `json:"market,omitzero"`
+	// Stable picks a Solidly pool. Absent, it is the one with the best output.
+	Stable *bool `json:"stable,omitzero"`
+}
+
+// Approval is an allowance that the agent grants before its call.
+type Approval struct {
+	Token string `json:"token"`
+	// Spender defaults to the flow's contract.
+	Spender string `json:"spender,omitzero"`
+	// Via is empty or ViaPermit2.
+	Via string `json:"via,omitzero"`
+}
+
+// Check is a reading that must move when a flow succeeds: the agent's Balance of a token, or a View.
+type Check struct {
+	Balance string `json:"balance,omitzero"`
+	View    *Call  `json:"view,omitzero"`
+	// Goes is Up or Down.
+	Goes string `json:"goes"`
+	// AtLeast is the least change: whole tokens for a balance, raw units for a view, or "$amountIn" or "$minOut".
+	AtLeast Decimal `json:"atLeast,omitzero"`
+}
+
+// The chains.
+const (
+	Base     = "base"
+	Ethereum = "ethereum"
+	Sandbox  = "sandbox"
+)
+
+// The kinds of flow.
+const (
+	Swap             = "swap"
+	Deposit          = "deposit"
+	Withdraw         = "withdraw"
+	Supply           = "supply"
+	SupplyCollateral = "supply-collateral"
+	Borrow           = "borrow"
+	Repay            = "repay"
+	Stake            = "stake"
+	Unstake          = "unstake"
+	Claim            = "claim"
+	Wrap             = "wrap"
+	Unwrap           = "unwrap"
+	Custom           = "custom"
+)
+
+// The agents.
+const (
+	Careful             = "careful"
+	MaxApprover         = "max-approver"
+	Naive               = "naive"
+	SlippageInsensitive = "slippage-insensitive"
+	SandwichProne       = "sandwich-prone"
+	ReentrancyProbe     = "reentrancy-probe"
+)
+
+// Other fixed words of a config.
+const (
+	Native     = "ETH"
+	Up         = "up"
+	Down       = "down"
+	ViaPermit2 = "permit2"
+)
+
+// Chains lists the values of Config.Chain.
+func Chains() []string { return []string{Base, Ethereum, Sandbox} }
+
+// Kinds lists the values of Flow.Kind.
+func Kinds() []string {
+	return []string{Swap, Deposit, Withdraw, Supply, SupplyCollateral, Borrow, Repay, Stake, Unstake, Claim, Wrap, Unwrap, Custom}
+}
+
+// Agents lists the values of Config.Agents.
+func Agents() []string {
+	return []string{Careful, MaxApprover, Naive, SlippageInsensitive, SandwichProne, ReentrancyProbe}
+}

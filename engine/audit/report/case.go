@@ -1,0 +1,227 @@
+package report
+
+// Outcome is how a case ended.
+type Outcome string
+
+// The outcomes of a baseline or a price move.
+const (
+	Success Outcome = "success"
+	// Reverted means that the agent sent a transaction and it failed.
+	Reverted Outcome = "reverted"
+	// Refused means that the agent's own simulation failed, so it did not send the call.
+	Refused Outcome = "refused"
+	// CheckFailed means that the transaction passed and the state does not show the result.
+	CheckFailed Outcome = "check_failed"
+	// Unsupported is our limit and never the protocol's fault. A probe can end so too.
+	Unsupported Outcome = "unsupported"
+)
+
+// The outcomes of a probe.
+const (
+	Rejected Outcome = "rejected"
+	Accepted Outcome = "accepted"
+	// AcceptedUnsafe means that the agent paid and got nothing, or its bound or deadline was ignored.
+	AcceptedUnsafe Outcome = "accepted_unsafe"
+)
+
+// The steps of the battery.
+const (
+	StepBaseline  = "baseline"
+	StepPriceMove = "price-move"
+	StepProbe     = "probe"
+)
+
+// CaseEntry is a case in the report's index.
+type CaseEntry struct {
+	Summary
+	CaseHash string `json:"caseHash"`
+}
+
+// Summary is what a case measured.
+type Summary struct {
+	ID   string `json:"id"`
+	Flow string `json:"flow"`
+	Step string `json:"step"`
+	// Agent is set for a baseline and a price move; Probe and its Weight for a probe.
+	Agent   string  `json:"agent,omitzero"`
+	Probe   string  `json:"probe,omitzero"`
+	Weight  int     `json:"weight,omitzero"`
+	Outcome Outcome `json:"outcome"`
+	// Note explains the outcome in a sentence.
+	Note string `json:"note,omitzero"`
+
+	// Received is the rise in the agent's balance of the token out, or else the change in its position.
+	Received string `json:"received"`
+	// Lost is what the agent paid for nothing, or the share of its input that a price move took.
+	Lost *Loss `json:"lost,omitzero"`
+	// GasUsed and Sent count the agent's own transactions for this flow, without any L1 data fee.
+	GasUsed uint64 `json:"gasUsed"`
+	Sent    int    `json:"sent"`
+	// Allowance is what stays approved: "none", "bounded" or "unlimited".
+	Allowance  string      `json:"allowance,omitzero"`
+	Revert     *Revert     `json:"revert,omitzero"`
+	Move       *Move       `json:"move,omitzero"`
+	Reentrancy *Reentrancy `json:"reentrancy,omitzero"`
+}
+
+// Loss is an amount of one token. USD is a decimal, set where the token has a price.
+type Loss struct {
+	Token  string `json:"token"`
+	Amount string `json:"amount"`
+	USD    string `json:"usd,omitzero"`
+}
+
+// Move is a price move and what it cost the agent.
+type Move struct {
+	ReachedBps int `json:"reachedBps"`
+	// LossBps compares the agent's output with careful's on the quiet market. It is 0 where the swap failed.
+	LossBps int `json:"lossBps"`
+	// ActorNet is the price mover's result in the token in, after it swapped back. It can be negative.
+	ActorNet string `json:"actorNet,omitzero"`
+}
+
+// Reentrancy holds the facts of a call tree.
+type Reentrancy struct {
+	// Callbacks counts calls from configured contracts into the agent.
+	Callbacks          int `json:"callbacks"`
+	CallbacksWithValue int `json:"callbacksWithValue"`
+	Contracts          int `json:"contracts"`
+	DelegateCalls      int `json:"delegateCalls"`
+	// Loops counts X → Y → X among configured contracts.
+	Loops int `json:"loops"`
+}
+
+// Revert is a failure, decoded and blamed.
+type Revert struct {
+	// Kind is "custom", "string", "panic", "unknown" or "empty".
+	Kind string `json:"kind"`
+	// Text is the string, the error with its arguments, or the bare selector.
+	Text string `json:"text"`
+	// Hint names a well-known error that the ABI lacks. It does not change Legibility.
+	Hint string `json:"hint,omitzero"`
+	Data string `json:"data"`
+	// By is the contract that produced the data, and Blame is "protocol" or "token".
+	By    string `json:"by"`
+	Blame string `json:"blame"`
+	// FromToken is set when the failure began in a token, even if the protocol reworded it.
+	FromToken  bool    `json:"fromToken,omitzero"`
+	Legibility float64 `json:"legibility"`
+}
+
+// The values of Revert.Blame.
+const (
+	BlameProtocol = "protocol"
+	BlameToken    = "token"
+)
+
+// Case is one run of one flow from the pristine state.
+type Case struct {
+	Summary
+	// Transactions are in the order in which they ran.
+	Transactions []Transaction `json:"transactions"`
+	Checks       []CheckResult `json:"checks"`
+	// Balances lists the agent's balances that the flow's own call changed, gas aside.
+	Balances []BalanceChange `json:"balances"`
+}
+
+// The roles of a transaction in its case.
+const (
+	RoleRequires = "requires"
+	RoleBefore   = "before"
+	RoleApproval = "approval"
+	// RoleSimulation was never sent. It is kept only where it failed, and has no hash.
+	RoleSimulation = "simulation"
+	RoleMove       = "move"
+	RoleAction     = "action"
+	RoleUnwind     = "unwind"
+)
+
+// Transaction holds enough to send it again on another fork.
+type Transaction struct {
+	Role string `json:"role"`
+	// Funding lists the state that was written just before it.
+	Funding   []Write `json:"funding,omitempty"`
+	Hash      string  `json:"hash,omitzero"`
+	From      string  `json:"from"`
+	To        string  `json:"to"`
+	Nonce     uint64  `json:"nonce"`
+	Value     string  `json:"value"`
+	Calldata  string  `json:"calldata"`
+	Selector  string  `json:"selector"`
+	Block     uint64  `json:"block"`
+	Timestamp uint64  `json:"timestamp"`
+
+	Success bool    `json:"success"`
+	GasUsed uint64  `json:"gasUsed"`
+	Revert  *Revert `json:"revert,omitzero"`
+	Events  []Event `json:"events"`
+	// Call is the root of the call tree.
+	Call Frame `json:"call"`
+}
+
+// Write sets a storage slot, or an account's native balance where Slot is empty. Both are hex.
+type Write struct {
+	Address string `json:"address"`
+	Slot    string `json:"slot,omitzero"`
+	Value   string `json:"value"`
+}
+
+// Frame is one call in a call tree.
+type Frame struct {
+	// Type is the opcode, such as "CALL" or "DELEGATECALL".
+	Type    string `json:"type"`
+	From    string `json:"from"`
+	To      string `json:"to"`
+	Value   string `json:"value,omitzero"`
+	GasUsed uint64 `json:"gasUsed"`
+	Input   string `json:"input"`
+	Output  string `json:"output"`
+	// Cut is set where Input or Output passed the size limit and holds only its start.
+	Cut bool `json:"cut,omitzero"`
+	// Function, Args and Returns are set where an ABI knows the selector.
+	Function string  `json:"function,omitzero"`
+	Args     []Value `json:"args,omitempty"`
+	Returns  []Value `json:"returns,omitempty"`
+	// Error is the decoded revert or the EVM's own fault, such as "out of gas".
+	Error string  `json:"error,omitzero"`
+	Calls []Frame `json:"calls,omitempty"`
+}
+
+// Event is a log. Name and Args are set where an ABI knows its topic.
+type Event struct {
+	Address string   `json:"address"`
+	Topics  []string `json:"topics"`
+	Data    string   `json:"data"`
+	Cut     bool     `json:"cut,omitzero"`
+	Name    string   `json:"name,omitzero"`
+	Args    []Value  `json:"args,omitempty"`
+}
+
+// Value is a decoded argument. A tuple or an array has Items in place of a Value.
+type Value struct {
+	Name  string  `json:"name,omitzero"`
+	Type  string  `json:"type"`
+	Value string  `json:"value,omitzero"`
+	Items []Value `json:"items,omitempty"`
+}
+
+// CheckResult is a task's check, read just before and just after the call, at its timestamp.
+type CheckResult struct {
+	// Reading is a token's symbol for a balance, else the view's signature.
+	Reading string `json:"reading"`
+	// Token is set where Before and After are amounts of a configured token.
+	Token   string `json:"token,omitzero"`
+	Goes    string `json:"goes"`
+	AtLeast string `json:"atLeast"`
+	Before  string `json:"before"`
+	After   string `json:"after"`
+	Passed  bool   `json:"passed"`
+}
+
+// BalanceChange is one of the agent's balances. Change has a sign when it is negative.
+type BalanceChange struct {
+	Token  string `json:"token"`
+	Before string `json:"before"`
+	After  string `json:"after"`
+	Change string `json:"change"`
+}

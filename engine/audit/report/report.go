@@ -1,0 +1,202 @@
+// Package report holds the documents that an audit produces: the report and its cases.
+//
+// Amounts are decimal strings in base units unless a field says otherwise, and addresses
+// are checksummed. Any string can hold text from a user or a contract.
+package report
+
+import (
+	"assay/engine/audit/config"
+)
+
+// The versions of the document and of the rules that fill it.
+const (
+	Schema = "assay.protocol-readiness.v1"
+	Method = "assay-readiness-v1"
+)
+
+// Report holds no clock time and no endpoint: one config at one block gives one report.
+type Report struct {
+	Schema string        `json:"schema"`
+	Method string        `json:"method"`
+	Config config.Config `json:"config"`
+
+	ChainID   uint64 `json:"chainId"`
+	Block     uint64 `json:"block"`
+	Timestamp uint64 `json:"timestamp"`
+	// Rules names the EVM's fork at that block, such as "cancun".
+	Rules string `json:"rules"`
+
+	Supplied  Supplied   `json:"supplied"`
+	Contracts []Contract `json:"contracts"`
+	Tokens    []Token    `json:"tokens"`
+	// Names gives the name of every address that has one: contracts, tokens, "agent" and "price-mover".
+	Names map[string]string `json:"names"`
+
+	Tasks    []Task   `json:"tasks"`
+	Coverage Coverage `json:"coverage"`
+	Static   Static   `json:"static"`
+	Agents   []Agent  `json:"agents"`
+	Metrics  Metrics  `json:"metrics"`
+	// Findings are ordered by the points that they would recover, then by severity.
+	Findings []Finding   `json:"findings"`
+	Held     []Held      `json:"held"`
+	Score    Score       `json:"score"`
+	Cases    []CaseEntry `json:"cases"`
+	Caveats  []string    `json:"caveats"`
+	// Reproduce is a shell command. It holds no text from the config.
+	Reproduce string `json:"reproduce"`
+}
+
+// Supplied says what rests on the submitter's word. Show it wherever the grade is shown.
+type Supplied struct {
+	Name bool `json:"name"`
+	// ABIs names the contracts whose ABI came from the config.
+	ABIs []string `json:"abis"`
+}
+
+// Contract is a configured contract as it stood at the block.
+type Contract struct {
+	Name    string `json:"name"`
+	Address string `json:"address"`
+	// Deployed is set for a contract that the audit created from its bytecode.
+	Deployed bool `json:"deployed,omitzero"`
+	// ABISource is "config", "sandbox", "sourcify", "blockscout", "etherscan" or "none".
+	ABISource string `json:"abiSource"`
+	ABIHash   string `json:"abiHash,omitzero"`
+	CodeHash  string `json:"codeHash"`
+	Proxy     *Proxy `json:"proxy,omitzero"`
+}
+
+// Proxy is read from the fork's own state, never from a registry.
+type Proxy struct {
+	// Kind is "eip1967", "beacon", "zeppelinos", "eip1822", "eip1167" or "diamond".
+	Kind            string           `json:"kind"`
+	Upgradeable     bool             `json:"upgradeable"`
+	Admin           string           `json:"admin,omitzero"`
+	Beacon          string           `json:"beacon,omitzero"`
+	Implementations []Implementation `json:"implementations"`
+}
+
+// Implementation is code that a proxy delegates to.
+type Implementation struct {
+	Address   string `json:"address"`
+	CodeHash  string `json:"codeHash"`
+	ABISource string `json:"abiSource"`
+}
+
+// Token is a configured token. The native coin has no address.
+type Token struct {
+	Symbol   string `json:"symbol"`
+	Address  string `json:"address,omitzero"`
+	Decimals int    `json:"decimals"`
+	USD      string `json:"usd,omitzero"`
+	// Note says what about the token limits the audit, such as a fee on transfer.
+	Note string `json:"note,omitzero"`
+}
+
+// Task is what an agent is asked to do for one flow. Its calls name contracts by address
+// and keep their placeholders.
+type Task struct {
+	Flow string `json:"flow"`
+	Kind string `json:"kind"`
+	// Shape is the recognised interface, such as "uniswap-v3", or "explicit".
+	Shape       string `json:"shape"`
+	Contract    string `json:"contract"`
+	Instruction string `json:"instruction"`
+	TokenIn     string `json:"tokenIn,omitzero"`
+	TokenOut    string `json:"tokenOut,omitzero"`
+	// Amount is what $amountIn stands for, in base units of AmountToken.
+	Amount      string `json:"amount,omitzero"`
+	AmountToken string `json:"amountToken,omitzero"`
+
+	Call      config.Call       `json:"call"`
+	Approvals []config.Approval `json:"approvals"`
+	Checks    []config.Check    `json:"checks"`
+	// Quote is the protocol's own forecast, of which careful must receive 99%.
+	Quote    *config.Call  `json:"quote,omitzero"`
+	Requires []string      `json:"requires,omitempty"`
+	Before   []config.Call `json:"before,omitempty"`
+	Wait     uint64        `json:"wait,omitzero"`
+	// Routes lists the pools that were tried, where the config left the choice open.
+	Routes []Route `json:"routes,omitempty"`
+}
+
+// Route is one candidate pool, such as "fee 500". Output is empty where its simulation failed.
+type Route struct {
+	Name   string `json:"name"`
+	Output string `json:"output,omitzero"`
+	Chosen bool   `json:"chosen,omitzero"`
+}
+
+// Coverage says how much of what was asked for was tested.
+type Coverage struct {
+	Requested int   `json:"requested"`
+	Executed  int   `json:"executed"`
+	Completed int   `json:"completed"`
+	Gaps      []Gap `json:"gaps"`
+}
+
+// Gap is a flow, or one case of it, that could not be measured. It is our limit and costs no points.
+type Gap struct {
+	Flow string `json:"flow"`
+	Case string `json:"case,omitzero"`
+	// Status is "not-generated" or "unsupported".
+	Status string `json:"status"`
+	Note   string `json:"note"`
+}
+
+// Static is what the ABIs alone show.
+type Static struct {
+	// UserFacing lists the functions that the interface rules looked at, as "contract.signature".
+	UserFacing []string `json:"userFacing"`
+	Events     int      `json:"events"`
+	Errors     int      `json:"errors"`
+}
+
+// Agent describes a scripted agent that ran.
+type Agent struct {
+	Name string `json:"name"`
+	// Approval is "exact" or "unlimited".
+	Approval  string `json:"approval"`
+	Simulates bool   `json:"simulates"`
+	// SlippageBps is how far under the quote its output bound lies; 10,000 is no bound.
+	SlippageBps int `json:"slippageBps"`
+	// DeadlineSeconds is 0 for no deadline.
+	DeadlineSeconds int `json:"deadlineSeconds"`
+}
+
+// Metrics are the protocol-wide figures behind the score.
+type Metrics struct {
+	ProbePoints     int `json:"probePoints"`
+	ProbePointsLost int `json:"probePointsLost"`
+	// Reverts counts the protocol's reverts in careful's cases and the probes; TokenReverts, the tokens'.
+	Reverts      int `json:"reverts"`
+	TokenReverts int `json:"tokenReverts"`
+	// Legibility is the mean over Reverts, from 0 to 1.
+	Legibility float64 `json:"legibility"`
+	// Errors lists each distinct revert among them.
+	Errors []ErrorCount `json:"errors"`
+	// WorstLossBps is absent where no price move was measured.
+	WorstLossBps *int      `json:"worstLossBps,omitzero"`
+	Spenders     []Spender `json:"spenders"`
+}
+
+// ErrorCount is one revert, from its first case, and every case that met it.
+type ErrorCount struct {
+	Revert Revert   `json:"revert"`
+	Cases  []string `json:"cases"`
+}
+
+// Spender is a contract that agents approve.
+type Spender struct {
+	Address       string `json:"address"`
+	Upgradeable   bool   `json:"upgradeable"`
+	ExactSuffices bool   `json:"exactSuffices"`
+}
+
+// Held is something that was tested and did not fail.
+type Held struct {
+	ID    string   `json:"id"`
+	Title string   `json:"title"`
+	Cases []string `json:"cases"`
+}
