@@ -1,0 +1,84 @@
+// Package cli is the assay command. Each command is a struct in a file of its own, whose
+// Run method takes any of context.Context and *console.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/alecthomas/kong"
+)
+
+type commands struct {
+	Version versionCommand `cmd:"" group:"Site" help:"Print this build's version."`
+}
+
+// The exit codes.
+const (
+	exitDone    = 0
+	exitFailed  = 1
+	exitUsage   = 2
+	exitNotHeld = 3
+)
+
+type exitError struct {
+	error
+	code int
+}
+
+// usageError is for flags or arguments that cannot work together.
+func usageError(format string, args ...any) error {
+	return exitError{fmt.Errorf(format, args...), exitUsage}
+}
+
+// notHeld is for a gate or a verification that did not hold. Print the result first.
+func notHeld(format string, args ...any) error {
+	return exitError{fmt.Errorf(format, args...), exitNotHeld}
+}
+
+// Main runs the command that args name, and returns its exit code.
+func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io.Writer) int {
+	err := execute(ctx, args, &console{stdin: stdin, stdout: stdout, stderr: stderr})
+	if err == nil {
+		return exitDone
+	}
+	if ctx.Err() != nil && errors.Is(err, ctx.Err()) {
+		err = errors.New("interrupted")
+	}
+	for line := range strings.Lines(err.Error()) {
+		fmt.Fprintln(stderr, "assay:", plain(strings.TrimSuffix(line, "\n")))
+	}
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.code
+	}
+	return exitFailed
+}
+
+func execute(ctx context.Context, args []string, c *console) error {
+	helped := false
+	parser, err := kong.New(&commands{},
+		kong.Name("assay"),
+		kong.Description("Assay tests DeFi protocols and autonomous agents before money depends on them."),
+		kong.ConfigureHelp(kong.HelpOptions{Compact: true, NoExpandSubcommands: true}),
+		kong.Writers(c.stdout, c.stderr),
+		kong.Exit(func(int) { helped = true }),
+		kong.BindTo(ctx, (*context.Context)(nil)),
+		kong.Bind(c),
+	)
+	if err != nil {
+		return err
+	}
+	if len(args) == 0 {
+		args = []string{"--help"}
+	}
+	command, err := parser.Parse(args)
+	if helped {
+		return nil
+	} else if err != nil {
+		return usageError("%w (see --help)", err)
+	}
+	return command.Run()
+}
