@@ -1,0 +1,24 @@
+# What the pages take from npm, and the Go that templ writes.
+
+VENDOR := static/files/vendor
+
+# $(call vendored,NAME,FOLDER,FILE) embeds one file of an npm package as NAME.
+define vendored
+EMBEDDED += $(VENDOR)/$(1)
+$(VENDOR)/$(1): $(call npm,$(2))
+	mkdir -p $(VENDOR) && cp .cache/npm/$(2)/$(3) $$@
+endef
+
+$(eval $(call vendored,htmx.js,htmx,dist/htmx.min.js))
+$(eval $(call vendored,serif-500.woff2,font-newsreader,files/newsreader-latin-500-normal.woff2))
+$(eval $(call vendored,sans-400.woff2,font-ibm-plex-sans,files/ibm-plex-sans-latin-400-normal.woff2))
+$(eval $(call vendored,sans-600.woff2,font-ibm-plex-sans,files/ibm-plex-sans-latin-600-normal.woff2))
+$(eval $(call vendored,mono-400.woff2,font-ibm-plex-mono,files/ibm-plex-mono-latin-400-normal.woff2))
+$(eval $(call vendored,serif-LICENSE.txt,font-newsreader,LICENSE))
+$(eval $(call vendored,sans-LICENSE.txt,font-ibm-plex-sans,LICENSE))
+$(eval $(call vendored,mono-LICENSE.txt,font-ibm-plex-mono,LICENSE))
+
+GENERATED += templates
+.PHONY: templates
+templates: | has-go
+	go tool templ generate -path views

@@ -1,0 +1,48 @@
+// Everything here is a convenience: each page works without it.
+"use strict";
+
+document.documentElement.classList.add("js");
+
+/** @param {HTMLElement} button names, in data-copy, the element whose value or text it copies */
+async function copy(button) {
+  const source = document.getElementById(button.dataset.copy);
+  const label = (button.dataset.label ??= button.textContent);
+  try {
+    await navigator.clipboard.writeText(source.value ?? source.textContent);
+    button.textContent = "Copied";
+  } catch {
+    // Browsers offer no clipboard to a page that is served over plain HTTP.
+    if (source.select) source.select();
+    else getSelection().selectAllChildren(source);
+    button.textContent = "Selected: copy it";
+  }
+  setTimeout(() => (button.textContent = label), 2000);
+}
+
+document.addEventListener("click", (event) => {
+  const button = event.target.closest("[data-copy]");
+  if (button) copy(button);
+  if (event.target.closest("[data-print]")) print();
+});
+
+/** @param {HTMLElement} live is refilled by each "progress" event of the stream in its data-events */
+function follow(live) {
+  const stream = new EventSource(live.dataset.events);
+  stream.addEventListener("progress", (event) => (live.innerHTML = event.data));
+  stream.addEventListener("done", () => {
+    stream.close();
+    location.reload();
+  });
+  // The browser reconnects by itself, unless the server refused the stream.
+  stream.addEventListener("error", () => {
+    if (stream.readyState === EventSource.CLOSED) setTimeout(() => location.reload(), 3000);
+  });
+}
+
+document.querySelectorAll("[data-events]").forEach(follow);
+
+addEventListener("beforeprint", () => {
+  const closed = document.querySelectorAll("details.print-open:not([open])");
+  closed.forEach((details) => (details.open = true));
+  addEventListener("afterprint", () => closed.forEach((details) => (details.open = false)), { once: true });
+});

@@ -1,0 +1,93 @@
+package views
+
+import (
+	"cmp"
+	"net/url"
+	"slices"
+	"time"
+
+	"assay/engine/run"
+)
+
+// Run is a run of any kind, as its visitor may see it.
+type Run struct {
+	Kind  run.Kind
+	ID    string
+	Title string
+	// Origin is the site's scheme and host, for links that leave the page.
+	Origin string
+	// Token is the view token that the visitor came with, if any.
+	Token string
+	// Status is "queued", "running", "complete" or "failed".
+	Status string
+	// Position is the place in the queue of a queued run: 1 is next, 0 is unknown.
+	Position int
+	// Steps is the progress so far, oldest first.
+	Steps []run.Progress
+	// Failure says why a failed run gave no result.
+	Failure    string
+	ReportHash string
+	Created    time.Time
+	Public     bool
+	// Owner is set for the visitor who may manage the run.
+	Owner bool
+	// Curated is set for a run that the operator published, whose name is the operator's word.
+	Curated bool
+}
+
+type kind struct{ section, noun string }
+
+var kinds = map[run.Kind]kind{
+	run.KindAudit:         {Protocols, "Protocol audit"},
+	run.KindCertification: {Agents, "Agent certification"},
+	run.KindDueDiligence:  {Gallery, "Due diligence"},
+}
+
+// Link is the path of the run's page, or of suffix below it, with the visitor's token.
+func (r Run) Link(suffix string) string {
+	path := kinds[r.Kind].section + "/" + url.PathEscape(r.ID) + suffix
+	if r.Token == "" || r.Public {
+		return path
+	}
+	return path + "?t=" + url.QueryEscape(r.Token)
+}
+
+// Page describes a page of this run to the layout.
+func (r Run) Page(title, description string) Page {
+	page := Page{Title: title, Description: description, Section: kinds[r.Kind].section, Unlisted: !r.Public}
+	if r.Public && r.Origin != "" {
+		page.URL = r.Origin + r.Link("")
+	}
+	return page
+}
+
+// Shareable reports whether Link opens the run for someone else. It does not for an owner who
+// came without the view token, since only that token's hash is kept.
+func (r Run) Shareable() bool { return r.Public || r.Token != "" }
+
+func (r Run) title() string { return cmp.Or(r.Title, kinds[r.Kind].noun) }
+
+func (r Run) waitingPage() Page {
+	page := r.Page(r.title(), "")
+	page.Refresh = true
+	return page
+}
+
+func (r Run) lastStep() run.Progress {
+	if len(r.Steps) == 0 {
+		return run.Progress{}
+	}
+	return r.Steps[len(r.Steps)-1]
+}
+
+const stepsShown = 12
+
+func (r Run) latestSteps() []run.Progress {
+	latest := slices.Clone(r.Steps[max(0, len(r.Steps)-stepsShown):])
+	slices.Reverse(latest)
+	return latest
+}
+
+func (r Run) statusTone() Tone {
+	return cmp.Or(map[string]Tone{"failed": Bad, "running": Info, "queued": Info}[r.Status], Plain)
+}
