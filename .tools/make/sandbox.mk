@@ -1,0 +1,19 @@
+# The sandbox chain, and the Solidity that calibrates the audit engine on it.
+
+SANDBOX := casestudies/built/sandbox.json
+EMBEDDED += $(SANDBOX)
+GENERATED += contracts
+
+.PHONY: contracts
+
+$(SANDBOX): $(call npm,weth usdc uniswap-v3-core uniswap-swap-router aave-v3) .cache/solc/morpho/Morpho.json \
+		$(wildcard casestudies/recipe/*.go casestudies/internal/genesis/*.go) \
+		$(patsubst %,casestudies/contracts/compiled/%.json,LiquidityProvider FixedOracle LinearRateModel) | has-go
+	go run ./casestudies/recipe > $@
+
+# Morpho publishes only source. These are the compiler and the settings of its own deployment.
+.cache/solc/morpho/Morpho.json: $(call npm,solc-0.8.19 morpho-blue) casestudies/recipe/morpho.solc.json
+	node .tools/solc.mjs .cache/npm/solc-0.8.19 casestudies/recipe/morpho.solc.json $(@D)
+
+contracts: $(call npm,solc-0.8.30)
+	node .tools/solc.mjs .cache/npm/solc-0.8.30 casestudies/contracts/solc.json casestudies/contracts/compiled
