@@ -1,0 +1,209 @@
+package svm
+
+import (
+	"errors"
+	"slices"
+	"sync"
+
+	"github.com/gagliardetto/solana-go"
+	"github.com/oasisprotocol/curve25519-voi/primitives/ed25519"
+)
+
+// execution is one transaction in flight. It works on copies, so a rollback is doing nothing.
+type execution struct {
+	runtime  *Runtime
+	keys     []Key
+	accounts []workingAccount
+	budget   budget
+	// units is what is left of the budget.
+	units uint64
+
+	frames      [maxDepth]frame
+	depth       int
+	invocations int
+	// grown is the net growth of all data, and minted the net change in lamports, as a 128-bit number.
+	grown  int
+	minted [2]uint64
+
+	returnData []byte
+	returnedBy solana.PublicKey
+}
+
+type workingAccount struct {
+	Account
+	key    solana.PublicKey
+	before Account
+}
+
+// executions spares each transaction the allocation of its machines' memory.
+var executions = sync.Pool{New: func() any { return new(execution) }}
+
+// Execute runs a transaction, and keeps its changes if it succeeds.
+func (r *Runtime) Execute(tx *solana.Transaction) (Result, error) {
+	e := executions.Get().(*execution)
+	defer executions.Put(e)
+	e.runtime, e.invocations, e.grown, e.minted = r, 0, 0, [2]uint64{}
+	result := Result{Instruction: -1}
+	err := e.run(tx, &result)
+	if fault, failed := errors.AsType[Fault](err); failed {
+		if result.Fault = fault; result.Fee > 0 {
+			r.store(e.keys[0].Address, e.accounts[0].before)
+		}
+		return result, nil
+	} else if err != nil {
+		return Result{}, err
+	}
+	for i := range e.accounts {
+		if e.keys[i].Writable {
+			r.store(e.keys[i].Address, e.accounts[i].Account)
+		}
+	}
+	return result, nil
+}
+
+func (e *execution) run(tx *solana.Transaction, result *Result) (err error) {
+	message := &tx.Message
+	if message.Sanitize() != nil || len(tx.Signatures) != int(message.Header.NumRequiredSignatures) {
+		return SanitizeFailure
+	}
+	if e.keys, err = appendKeys(e.keys[:0], message, e.runtime.Account); err != nil {
+		return err
+	}
+	if !e.runtime.SkipSignatures && !signed(tx) {
+		return SignatureFailure
+	}
+	if e.budget, result.Instruction, err = readBudget(message); err != nil {
+		return err
+	}
+	e.loadAccounts(message)
+	if err := e.payFee(); err != nil {
+		return err
+	}
+	result.Fee = e.budget.fee
+	if err := e.checkLoaded(message); err != nil {
+		return err
+	}
+	e.units = e.budget.units
+	for i, instruction := range message.Instructions {
+		err := e.runInstruction(i, instruction)
+		if result.Units = e.budget.units - e.units; err != nil {
+			result.Instruction = i
+			return err
+		}
+	}
+	for i := range e.accounts {
+		if account := &e.accounts[i]; e.keys[i].Writable && !rentAllows(account.before, account.Account) {
+			return InsufficientFundsForRent
+		}
+	}
+	return nil
+}
+
+// strict refuses keys of small order, as validators do. solana-go's own check accepts
+// them, and anyone can sign for such a key.
+var strict = &ed25519.Options{Verify: &ed25519.VerifyOptions{AllowNonCanonicalA: true, CofactorlessVerify: true}}
+
+func signed(tx *solana.Transaction) bool {
+	content, err := tx.Message.MarshalBinary()
+	if err != nil {
+		return false
+	}
+	for i := range tx.Signatures {
+		if !ed25519.VerifyWithOptions(tx.Message.AccountKeys[i][:], content, tx.Signatures[i][:], strict) {
+			return false
+		}
+	}
+	return true
+}
+
+func (e *execution) loadAccounts(message *solana.Message) {
+	e.accounts = e.accounts[:0]
+	for _, key := range e.keys {
+		account := e.runtime.accounts[key.Address]
+		if key.Address == solana.SysVarInstructionsPubkey {
+			account = instructionsSysvar(message, e.keys)
+		}
+		e.accounts = append(e.accounts, workingAccount{account, key.Address, account})
+	}
+}
+
+// payFee also lowers the payer's earlier state, which is what a failure returns to.
+func (e *execution) payFee() error {
+	payer := &e.accounts[0]
+	switch {
+	case payer.Lamports == 0:
+		return AccountNotFound
+	case payer.Owner == solana.SystemProgramID && len(payer.Data) == NonceBytes:
+		return unsupported("the fee payer is a nonce account")
+	case payer.Owner != solana.SystemProgramID || len(payer.Data) > 0:
+		return InvalidAccountForFee
+	case payer.Lamports < e.budget.fee:
+		return InsufficientFundsForFee
+	}
+	if payer.Lamports -= e.budget.fee; !rentAllows(payer.before, payer.Account) {
+		return InsufficientFundsForRent
+	}
+	payer.before = payer.Account
+	return nil
+}
+
+// checkLoaded sizes the transaction as SIMD-0186 does, and finds its programs.
+func (e *execution) checkLoaded(message *solana.Message) error {
+	const perAccount, perTable = 64, 8248
+	size := perTable * len(message.AddressTableLookups)
+	for i := range e.accounts {
+		account := &e.accounts[i]
+		if account.Lamports > 0 {
+			size += perAccount + len(account.Data)
+		}
+		if !account.Executable {
+			continue
+		}
+		if image := imageKey(account.key, account.Account); e.indexOf(image) < 0 {
+			size += perAccount + len(e.runtime.accounts[image].Data)
+		}
+	}
+	if uint64(size) > e.budget.loadedBytes {
+		return MaxLoadedAccountsDataSizeExceeded
+	}
+	for _, instruction := range message.Instructions {
+		switch program := &e.accounts[instruction.ProgramIDIndex]; {
+		case program.Lamports == 0 && reserved[program.key]:
+			return unsupported("the program %s is built into validators", program.key)
+		case program.Lamports == 0:
+			return ProgramAccountNotFound
+		case !slices.Contains(loaders, program.Owner):
+			return InvalidProgramForExecution
+		}
+	}
+	return nil
+}
+
+func (e *execution) indexOf(key solana.PublicKey) int {
+	for i := range e.keys {
+		if e.keys[i].Address == key {
+			return i
+		}
+	}
+	return -1
+}
+
+func (e *execution) runInstruction(index int, instruction solana.CompiledInstruction) error {
+	if i := e.indexOf(solana.SysVarInstructionsPubkey); i >= 0 {
+		// This data was made for the transaction, so nothing shares it.
+		data := e.accounts[i].Data
+		le.PutUint16(data[len(data)-2:], uint16(index))
+	}
+	f := &e.frames[0]
+	f.accounts = f.accounts[:0]
+	for _, i := range instruction.Accounts {
+		f.add(&e.accounts[i], e.keys[i].Signer, e.keys[i].Writable)
+	}
+	return e.invoke(&e.accounts[instruction.ProgramIDIndex], instruction.Data)
+}
+
+// rentAllows lets an account end under the rent minimum only if it is gone, or was already under and has not gained.
+func rentAllows(before, after Account) bool {
+	owes := func(a Account) bool { return a.Lamports > 0 && a.Lamports < RentMinimum(len(a.Data)) }
+	return !owes(after) || owes(before) && len(before.Data) == len(after.Data) && after.Lamports <= before.Lamports
+}
