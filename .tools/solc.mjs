@@ -56,7 +56,8 @@ if (complaints.some((complaint) => complaint.severity === "error")) process.exit
 fs.rmSync(outFolder, { recursive: true, force: true });
 fs.mkdirSync(outFolder, { recursive: true });
 for (const [name, { abi, evm }] of Object.values(output.contracts).flatMap(Object.entries)) {
-  if (evm.bytecode.object === "") continue;
+  // Interfaces and abstract contracts have no code, and a library of internal functions has nothing to call.
+  if (evm.bytecode.object === "" || abi.length === 0) continue;
   // "wx" refuses a second contract of the same name.
   fs.writeFileSync(path.join(outFolder, `${name}.json`), JSON.stringify({ abi, bytecode: `0x${evm.bytecode.object}` }) + "\n", { flag: "wx" });
 }

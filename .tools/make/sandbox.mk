@@ -2,6 +2,7 @@
 
 SANDBOX := casestudies/built/sandbox.json
 EMBEDDED += $(SANDBOX)
+FIXTURES += $(call npm,uniswap-v2-core uniswap-v2-periphery uniswap-v3-periphery balancer-v2) .cache/solc/openzeppelin/OpenZeppelinVault.json
 GENERATED += contracts
 
 .PHONY: contracts
@@ -14,6 +15,9 @@ $(SANDBOX): $(call npm,weth usdc uniswap-v3-core uniswap-swap-router aave-v3) .c
 # Morpho publishes only source. These are the compiler and the settings of its own deployment.
 .cache/solc/morpho/Morpho.json: $(call npm,solc-0.8.19 morpho-blue) casestudies/recipe/morpho.solc.json
 	node .tools/solc.mjs .cache/npm/solc-0.8.19 casestudies/recipe/morpho.solc.json $(@D)
+
+.cache/solc/openzeppelin/OpenZeppelinVault.json: $(call npm,solc-0.8.30 openzeppelin) $(wildcard casestudies/testdata/openzeppelin/*)
+	node .tools/solc.mjs .cache/npm/solc-0.8.30 casestudies/testdata/openzeppelin/solc.json $(@D)
 
 contracts: $(call npm,solc-0.8.30)
 	node .tools/solc.mjs .cache/npm/solc-0.8.30 casestudies/contracts/solc.json casestudies/contracts/compiled
