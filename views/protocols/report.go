@@ -1,0 +1,270 @@
+// Package protocols holds the pages of the protocol audit.
+package protocols
+
+import (
+	"cmp"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"assay/engine/audit/compare"
+	"assay/engine/audit/config"
+	"assay/engine/audit/report"
+	"assay/engine/audit/wording"
+	"assay/views"
+)
+
+// Audit is a finished run with its report.
+type Audit struct {
+	Run    views.Run
+	Report report.Report
+}
+
+// Earlier is the audit that a report was re-run from.
+type Earlier struct {
+	Link       string
+	Comparison compare.Comparison
+}
+
+// supplied leaves out the name of a curated run, which is the operator's word and no visitor's.
+func (a Audit) supplied() report.Supplied {
+	supplied := a.Report.Supplied
+	supplied.Name = supplied.Name && !a.Run.Curated
+	return supplied
+}
+
+func (a Audit) name() string { return a.Report.Config.Name }
+
+func (a Audit) place() string { return wording.Place(a.Report.Config.Chain, a.Report.Block) }
+
+func (a Audit) page() views.Page {
+	return a.Run.Page(a.name()+": agent-readiness report", wording.Grade(a.Report.Score, a.supplied())+" "+a.place()+". "+a.reading())
+}
+
+func (a Audit) caseLink(id string) string { return a.Run.Link("/cases/" + url.PathEscape(id)) }
+
+func (a Audit) compareLink(earlier string) string {
+	link, query, _ := strings.Cut(a.Run.Link("/compare"), "?")
+	return link + "?" + strings.TrimPrefix(query+"&with="+url.QueryEscape(earlier), "&")
+}
+
+func (a Audit) blockTime() string {
+	return time.Unix(int64(a.Report.Timestamp), 0).UTC().Format("2 Jan 2006, 15:04 UTC")
+}
+
+func (a Audit) entry(id string) (report.Summary, bool) {
+	i := slices.IndexFunc(a.Report.Cases, func(c report.CaseEntry) bool { return c.ID == id })
+	if i < 0 {
+		return report.Summary{}, false
+	}
+	return a.Report.Cases[i].Summary, true
+}
+
+// reading is the report in two sentences.
+func (a Audit) reading() string {
+	coverage := a.Report.Coverage
+	flows := fmt.Sprintf("A careful agent completed %d of %s.", coverage.Completed, wording.Count(coverage.Requested, "flow"))
+	if untested := coverage.Requested - coverage.Executed; coverage.Executed == 0 {
+		flows = "No flow could be tested."
+	} else if untested > 0 {
+		flows += fmt.Sprintf(" %d could not be tested.", untested)
+	}
+	var counts []string
+	for _, severity := range []report.Severity{report.High, report.Medium, report.Low, report.Info} {
+		if n := count(a.Report.Findings, func(f report.Finding) bool { return f.Severity == severity }); n > 0 {
+			counts = append(counts, fmt.Sprintf("%d %s", n, severity))
+		}
+	}
+	if len(counts) == 0 {
+		return flows + " No findings."
+	}
+	return fmt.Sprintf("%s %s: %s.", flows, wording.Count(len(a.Report.Findings), "finding"), strings.Join(counts, ", "))
+}
+
+func count[T any](list []T, matches func(T) bool) (n int) {
+	for _, item := range list {
+		if matches(item) {
+			n++
+		}
+	}
+	return n
+}
+
+// basis says what a component's points rest on.
+func (a Audit) basis(c report.Component) string {
+	r, m := a.Report, a.Report.Metrics
+	if c.NotMeasured != nil {
+		return c.NotMeasured.Note
+	}
+	switch c.Name {
+	case "taskCompletion":
+		return fmt.Sprintf("%d of %s completed", r.Coverage.Completed, wording.Count(r.Coverage.Executed, "tested flow"))
+	case "naiveSafety":
+		if m.WorstLossBps != nil {
+			return "Worst loss under a price move: " + wording.Percent(*m.WorstLossBps)
+		}
+	case "inputHardening":
+		return fmt.Sprintf("%d of %s lost to bad input", m.ProbePointsLost, wording.Count(m.ProbePoints, "probe point"))
+	case "errorLegibility":
+		return fmt.Sprintf("Mean legibility %.2f over %s", m.Legibility, wording.Count(m.Reverts, "revert"))
+	case "approvalSurface":
+		exact, spender := "Exact approvals suffice", "no upgradeable spender"
+		if slices.ContainsFunc(m.Spenders, func(s report.Spender) bool { return !s.ExactSuffices }) {
+			exact = "Exact approvals fail"
+		}
+		if slices.ContainsFunc(m.Spenders, func(s report.Spender) bool { return s.Upgradeable }) {
+			spender = "a spender can be upgraded"
+		}
+		return exact + "; " + spender
+	case "interfaceClarity":
+		return wording.Count(len(r.Static.UserFacing), "user-facing function") + " read"
+	}
+	return ""
+}
+
+func gradeTone(grade string) views.Tone {
+	return cmp.Or(map[string]views.Tone{"A": views.Good, "B": views.Good, "C": views.Warn}[grade], views.Bad)
+}
+
+func componentTone(c report.Component) views.Tone {
+	switch share := c.Points / float64(c.Max); {
+	case c.NotMeasured != nil:
+		return views.Unmeasured
+	case share >= 0.85:
+		return views.Good
+	case share >= 0.5:
+		return views.Warn
+	}
+	return views.Bad
+}
+
+// verdict is a case's outcome as it bears on the agent: a revert under a price move protected it.
+type verdict struct {
+	tone  views.Tone
+	label string
+}
+
+func verdictOf(c report.Summary) verdict {
+	stopped := c.Outcome == report.Reverted || c.Outcome == report.Refused
+	switch {
+	case c.Outcome == report.Unsupported:
+		return verdict{views.Unmeasured, "Not measured"}
+	case c.Step == report.StepPriceMove && stopped && c.Lost == nil:
+		return verdict{views.Good, "Stopped"}
+	case c.Move != nil && c.Move.LossBps >= 300:
+		return verdict{views.Bad, "Lost " + wording.Percent(c.Move.LossBps)}
+	case c.Move != nil && c.Move.LossBps > 0:
+		return verdict{views.Warn, "Lost " + wording.Percent(c.Move.LossBps)}
+	case c.Outcome == report.Success:
+		return verdict{views.Good, "Completed"}
+	case c.Outcome == report.Rejected && c.Revert != nil && (c.Revert.FromToken || c.Revert.Blame == report.BlameToken):
+		return verdict{views.Plain, "Token refused"}
+	case c.Outcome == report.Rejected:
+		return verdict{views.Good, "Rejected"}
+	case c.Outcome == report.Accepted:
+		return verdict{views.Plain, "Accepted"}
+	case c.Outcome == report.AcceptedUnsafe:
+		return verdict{views.Bad, "Accepted, unsafe"}
+	}
+	return verdict{views.Bad, views.Words(string(c.Outcome))}
+}
+
+// remark is the one fact that stands under a verdict in a grid.
+func (a Audit) remark(c report.Summary) string {
+	switch {
+	case c.Outcome == report.Unsupported:
+		return ""
+	case c.Lost != nil:
+		return "−" + wording.Loss(a.Report, *c.Lost)
+	case c.Revert != nil:
+		return clip(wording.Revert(*c.Revert), 44)
+	case c.Outcome == report.Success && wording.Task(a.Report, c.Flow).TokenOut != "":
+		return "+" + wording.Amount(a.Report, wording.Task(a.Report, c.Flow).TokenOut, c.Received)
+	}
+	return ""
+}
+
+func clip(text string, length int) string {
+	if runes := []rune(text); len(runes) > length {
+		return string(runes[:length-1]) + "…"
+	}
+	return text
+}
+
+// gridRow is one step of one flow, across the agents.
+type gridRow struct {
+	flow, step, label string
+}
+
+func (a Audit) gridRows() []gridRow {
+	var rows []gridRow
+	for _, task := range a.Report.Tasks {
+		rows = append(rows, gridRow{task.Flow, report.StepBaseline, "quiet market"})
+		if slices.ContainsFunc(a.Report.Cases, func(c report.CaseEntry) bool { return c.Flow == task.Flow && c.Step == report.StepPriceMove }) {
+			label := "price moved"
+			if careful, _ := a.entry(task.Flow + "." + config.Careful + "." + report.StepPriceMove); careful.Move != nil {
+				label += " " + wording.Percent(careful.Move.ReachedBps)
+			}
+			rows = append(rows, gridRow{task.Flow, report.StepPriceMove, label})
+		} else {
+			rows[len(rows)-1].label = task.Kind
+		}
+	}
+	return rows
+}
+
+func (a Audit) agentColumns() []string {
+	columns := []string{"Flow"}
+	for _, agent := range a.Report.Agents {
+		columns = append(columns, agent.Name)
+	}
+	return columns
+}
+
+// probes returns one case of each probe that ran, heaviest first, and the flows that were probed.
+func (a Audit) probes() (probes []report.Summary, flows []string) {
+	for _, c := range a.Report.Cases {
+		if c.Step != report.StepProbe {
+			continue
+		}
+		if !slices.ContainsFunc(probes, func(p report.Summary) bool { return p.Probe == c.Probe }) {
+			probes = append(probes, c.Summary)
+		}
+		if !slices.Contains(flows, c.Flow) {
+			flows = append(flows, c.Flow)
+		}
+	}
+	slices.SortStableFunc(probes, func(a, b report.Summary) int { return b.Weight - a.Weight })
+	return probes, flows
+}
+
+func (a Audit) routes(task report.Task) string {
+	var tried []string
+	for _, route := range task.Routes {
+		text := route.Name + ": no output"
+		if route.Output != "" {
+			text = route.Name + ": " + wording.Amount(a.Report, task.TokenOut, route.Output)
+		}
+		if route.Chosen {
+			text += " (chosen)"
+		}
+		tried = append(tried, text)
+	}
+	return strings.Join(tried, " · ")
+}
+
+func abiSource(source string) string {
+	return cmp.Or(map[string]string{"config": "Supplied by the submitter", "none": "None found", "sandbox": "The sandbox's registry"}[source], views.Sentence(source))
+}
+
+func legibilityTone(revert report.Revert) views.Tone {
+	switch {
+	case revert.Legibility >= 0.8:
+		return views.Good
+	case revert.Legibility >= 0.4:
+		return views.Warn
+	}
+	return views.Bad
+}
