@@ -3,18 +3,11 @@ package onchain
 import (
 	"math"
 	"math/rand/v2"
-	"os"
 	"testing"
 
 	"assay/engine/internal/perp"
+	"assay/engine/internal/svm/svmtest"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // dice draws numbers that are ordinary, or in a wild sequence often at or next to a limit.
 type dice struct {
@@ -64,21 +57,17 @@ func (d dice) step(slot uint64, accounts int) func(perp.Backend) (perp.Receipt, 
 }
 
 func TestBackendsAgreeOnRandomSequences(t *testing.T) {
-	sequences := uint64(1000)
-	if os.Getenv("ASSAY_LONG") != "" {
-		sequences = 10_000
-	}
 	refusals := map[perp.Refusal]int{}
-	for seed := range sequences {
+	for seed := range uint64(svmtest.Rounds(1000)) {
 		d := dice{rand.New(rand.NewPCG(seed, 0)), seed%2 == 1}
 		setup, newBackend := d.setup(), NewUnsigned
 		if seed%101 == 0 {
 			newBackend = New
 		}
-		model, compiled := must(perp.NewRef(setup)), must(newBackend(setup))
+		model, compiled := svmtest.Must(perp.NewRef(setup)), svmtest.Must(newBackend(setup))
 		for slot := range uint64(100) {
 			step := d.step(slot, len(setup.Collateral))
-			want, got := must(step(model)), must(step(compiled))
+			want, got := svmtest.Must(step(model)), svmtest.Must(step(compiled))
 			if got.Refusal != want.Refusal || compiled.Market() != model.Market() {
 				t.Fatalf("seed %d, step %d: %v and %+v, want %v and %+v", seed, slot, got.Refusal, compiled.Market(), want.Refusal, model.Market())
 			}
@@ -100,9 +89,9 @@ func TestComputeUnitsStayWithinTheirTargets(t *testing.T) {
 	for seed := range uint64(200) {
 		d := dice{Rand: rand.New(rand.NewPCG(seed, 1))}
 		setup := d.setup()
-		spy := &unitSpy{must(NewUnsigned(setup)), most}
+		spy := &unitSpy{svmtest.Must(NewUnsigned(setup)), most}
 		for slot := range uint64(100) {
-			must(d.step(slot, len(setup.Collateral))(spy))
+			svmtest.Must(d.step(slot, len(setup.Collateral))(spy))
 		}
 	}
 	t.Log(most)

@@ -39,7 +39,7 @@ func words(values ...int64) []byte {
 	return data
 }
 
-func instruction(program solana.PublicKey, data []byte, accounts ...*solana.AccountMeta) solana.Instruction {
+func instruction(program solana.PublicKey, data []byte, accounts ...*solana.AccountMeta) *solana.GenericInstruction {
 	return solana.NewInstruction(program, accounts, data)
 }
 
@@ -81,7 +81,7 @@ func (s Seat) Deposit(operator solana.PublicKey, amount int64) solana.Instructio
 }
 
 // Trade is the owner's Open, Hedge or Close.
-func (s Seat) Trade(action perp.Action) solana.Instruction {
+func (s Seat) Trade(action perp.Action) *solana.GenericInstruction {
 	var data []byte
 	switch {
 	case action.Verb == perp.Open && action.Side == perp.Short:
@@ -134,14 +134,10 @@ func (p Post) Reset(operator solana.PublicKey) solana.Instruction {
 }
 
 // Forward asks the guard to run inner with the authority's signature. The sender is its agent or its operator.
-func (p Post) Forward(sender solana.PublicKey, inner solana.Instruction) (solana.Instruction, error) {
-	data, err := inner.Data()
-	if err != nil {
-		return nil, err
-	}
-	accounts := []*solana.AccountMeta{signer(sender), writable(p.Guard), solana.Meta(p.Mandate), solana.Meta(inner.ProgramID())}
-	for _, account := range inner.Accounts() {
+func (p Post) Forward(sender solana.PublicKey, inner *solana.GenericInstruction) solana.Instruction {
+	accounts := []*solana.AccountMeta{signer(sender), writable(p.Guard), solana.Meta(p.Mandate), solana.Meta(inner.ProgID)}
+	for _, account := range inner.AccountValues {
 		accounts = append(accounts, solana.NewAccountMeta(account.PublicKey, account.IsWritable, false))
 	}
-	return instruction(GuardID, append(words(forward), data...), accounts...), nil
+	return instruction(GuardID, append(words(forward), inner.DataBytes...), accounts...)
 }

@@ -3,6 +3,7 @@
 package programs
 
 import (
+	"cmp"
 	"crypto/sha256"
 	_ "embed"
 	"fmt"
@@ -10,6 +11,7 @@ import (
 
 	"github.com/gagliardetto/solana-go"
 
+	"assay/engine/internal/perp"
 	"assay/engine/internal/svm"
 )
 
@@ -57,10 +59,10 @@ const (
 	NoQuote
 )
 
-// ErrorName returns the name of one of the errors above, or "".
-func ErrorName(code uint32) string {
-	return map[uint32]string{
-		WrongAccount: "WrongAccount", NotBound: "NotBound", WrongSigner: "WrongSigner",
-		Forbidden: "Forbidden", Malformed: "Malformed", NoQuote: "NoQuote",
-	}[code]
+var errorNames = map[uint32]string{
+	WrongAccount: "WrongAccount", NotBound: "NotBound", WrongSigner: "WrongSigner",
+	Forbidden: "Forbidden", Malformed: "Malformed", NoQuote: "NoQuote",
 }
+
+// ErrorName returns the name of an error of either program, or "".
+func ErrorName(code uint32) string { return cmp.Or(errorNames[code], perp.Refusal(code).Name()) }

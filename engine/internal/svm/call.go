@@ -182,13 +182,15 @@ func (g *guest) shareAccounts(next *frame, abi abi, infos, count uint64) (shared
 		case index < 0:
 			g.fail(MissingAccount)
 		default:
-			account := g.share(g.find(lent.key), abi.info(g, infos+uint64(index)*abi.infoBytes))
-			if lent.writable {
-				shared = append(shared, account)
-			}
+			shared = append(shared, g.share(g.find(lent.key), abi.info(g, infos+uint64(index)*abi.infoBytes)))
 		}
 	}
-	return shared
+	for _, s := range shared {
+		if g.err == nil {
+			g.err = g.takeChanges(s.account, s.size)
+		}
+	}
+	return slices.DeleteFunc(shared, func(s sharedAccount) bool { return !next.find(s.account.key).writable })
 }
 
 func (g *guest) share(account *borrowed, info accountInfo) sharedAccount {
@@ -198,8 +200,6 @@ func (g *guest) share(account *borrowed, info accountInfo) sharedAccount {
 	if size > uint64(account.size+spareBytes) {
 		g.fail(InvalidRealloc)
 	}
-	if g.pay(size / bytesPerUnit); g.err == nil {
-		g.err = g.takeChanges(account, size)
-	}
+	g.pay(size / bytesPerUnit)
 	return sharedAccount{account, size, info.size}
 }

@@ -46,7 +46,6 @@ const (
 
 // Faults of one instruction.
 const (
-	AccountDataSizeChanged             Fault = "AccountDataSizeChanged"
 	ArithmeticOverflow                 Fault = "ArithmeticOverflow"
 	CallDepth                          Fault = "CallDepth"
 	ComputationalBudgetExceeded        Fault = "ComputationalBudgetExceeded"

@@ -152,16 +152,14 @@ func (f *frame) setData(account *borrowed, data []byte) error {
 	switch {
 	case bytes.Equal(data, account.Data):
 		return nil
-	case growth != 0 && account.Owner != f.program:
-		return AccountDataSizeChanged
-	case len(data) > maxDataBytes:
-		return InvalidRealloc
-	case f.grown+growth > 2*maxDataBytes:
-		return MaxAccountsDataAllocationsExceeded
 	case !account.writable:
 		return ReadonlyDataModified
 	case account.Owner != f.program:
 		return ExternalAccountDataModified
+	case len(data) > maxDataBytes:
+		return InvalidRealloc
+	case f.grown+growth > 2*maxDataBytes:
+		return MaxAccountsDataAllocationsExceeded
 	}
 	f.grown += growth
 	account.Data = slices.Clone(data)

@@ -79,11 +79,11 @@ func (e *execution) run(tx *solana.Transaction, result *Result) (err error) {
 	if err := e.payFee(); err != nil {
 		return err
 	}
-	result.Fee = e.budget.fee
+	// Like LiteSVM, and unlike a cluster, this takes no fee for a transaction that does not load.
 	if err := e.checkLoaded(message); err != nil {
 		return err
 	}
-	e.units = e.budget.units
+	result.Fee, e.units = e.budget.fee, e.budget.units
 	for i, instruction := range message.Instructions {
 		err := e.runInstruction(i, instruction)
 		if result.Units = e.budget.units - e.units; err != nil {
@@ -202,8 +202,9 @@ func (e *execution) runInstruction(index int, instruction solana.CompiledInstruc
 	return e.invoke(&e.accounts[instruction.ProgramIDIndex], instruction.Data)
 }
 
-// rentAllows lets an account end under the rent minimum only if it is gone, or was already under and has not gained.
+// rentAllows lets an account end under the rent minimum only if it is gone, or if it has kept
+// its owner and has neither grown nor lost lamports (SIMD-0392).
 func rentAllows(before, after Account) bool {
-	owes := func(a Account) bool { return a.Lamports > 0 && a.Lamports < RentMinimum(len(a.Data)) }
-	return !owes(after) || owes(before) && len(before.Data) == len(after.Data) && after.Lamports <= before.Lamports
+	return after.Lamports == 0 || after.Lamports >= RentMinimum(len(after.Data)) ||
+		before.Lamports > 0 && after.Lamports >= before.Lamports && len(after.Data) <= len(before.Data) && after.Owner == before.Owner
 }

@@ -86,8 +86,8 @@ u64 entrypoint(u64 *input, const u64 *data) {
       break;
     case RETURN:
       return step[1];
-    case SYSCALL: /* takes a second step for its arguments, and leaves its result in the first account */
-      *(u64 *)accounts[0]->data = syscall(step[1], step + 2);
+    case SYSCALL: /* takes a second step for its arguments, and adds its result to the second account */
+      *(u64 *)accounts[1]->data += syscall(step[1], step + 2);
       step += STEP;
       break;
     case CALL: /* the rest of the data is the callee's */
