@@ -3,6 +3,7 @@ pragma solidity 0.8.30;
 // Faults that need a swap. Each contract is CleanPool with one change, named for the finding that it plants.
 
 import {SamplePoolFixed} from "../sample/Pool.sol";
+import {IERC20} from "../tokens/IERC20.sol";
 
 /// Like any pool whose price moves, it still has price-move-exposure. GuardedPool is that fault's twin.
 contract CleanPool is SamplePoolFixed {
@@ -41,6 +42,15 @@ contract ExpiredDeadlinePool is CleanPool {
     constructor(address first, address second) CleanPool(first, second) {}
 
     function _checkDeadline(uint256) internal view override {}
+}
+
+/// ExpiredDeadlinePool at a price that no trade moves: 2,000 units of 6 decimals for one of 18.
+contract FixedRatePool is ExpiredDeadlinePool {
+    constructor(address first, address second) ExpiredDeadlinePool(first, second) {}
+
+    function _quote(uint256 amountIn, IERC20, IERC20) internal pure override returns (uint256) {
+        return amountIn * 2000e6 / 1e18;
+    }
 }
 
 contract DustAmountPool is CleanPool {

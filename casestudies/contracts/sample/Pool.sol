@@ -21,12 +21,10 @@ contract SamplePool {
         (token0, token1) = (first, second);
     }
 
-    /// The pool's balances are its reserves, and it keeps 0.3% of the input.
     function getAmountsOut(uint256 amountIn, address[] calldata path) public view returns (uint256[] memory amounts) {
         require(path.length == 2 && (path[0] == token0 ? path[1] == token1 : path[0] == token1 && path[1] == token0), UnknownPath(path));
         amounts = new uint256[](2);
-        amounts[0] = amountIn;
-        amounts[1] = amountIn * 997 * IERC20(path[1]).balanceOf(address(this)) / (IERC20(path[0]).balanceOf(address(this)) * 1000 + amountIn * 997);
+        (amounts[0], amounts[1]) = (amountIn, _quote(amountIn, IERC20(path[0]), IERC20(path[1])));
     }
 
     function swapExactTokensForTokens(uint256 amountIn, uint256 amountOutMin, address[] calldata path, address to, uint256 deadline)
@@ -41,6 +39,11 @@ contract SamplePool {
         IERC20(path[0]).pull(amountIn);
         IERC20(path[1]).push(to, amounts[1]);
         emit Swapped(msg.sender, to, path[0], amountIn, amounts[1]);
+    }
+
+    /// The pool's balances are its reserves, and it keeps 0.3% of the input.
+    function _quote(uint256 amountIn, IERC20 tokenIn, IERC20 tokenOut) internal view virtual returns (uint256) {
+        return amountIn * 997 * tokenOut.balanceOf(address(this)) / (tokenIn.balanceOf(address(this)) * 1000 + amountIn * 997);
     }
 
     function _checkDeadline(uint256 deadline) internal view virtual {
