@@ -104,6 +104,8 @@ type Approval struct {
 type Check struct {
 	Balance string `json:"balance,omitzero"`
 	View    *Call  `json:"view,omitzero"`
+	// Word picks one of the view's 32-byte results, counting from 0.
+	Word Whole `json:"word,omitzero"`
 	// Goes is Up or Down.
 	Goes string `json:"goes"`
 	// AtLeast is the least change: whole tokens for a balance, raw units for a view, or "$amountIn" or "$minOut".
@@ -150,6 +152,19 @@ const (
 	Up         = "up"
 	Down       = "down"
 	ViaPermit2 = "permit2"
+)
+
+// The placeholders that arguments may hold. Deployer is for constructors and setup calls.
+const (
+	Agent     = "$agent"
+	Recipient = "$recipient"
+	OnBehalf  = "$onBehalf"
+	AmountIn  = "$amountIn"
+	TokenIn   = "$tokenIn"
+	TokenOut  = "$tokenOut"
+	MinOut    = "$minOut"
+	Deadline  = "$deadline"
+	Deployer  = "$deployer"
 )
 
 // Chains lists the values of Config.Chain.

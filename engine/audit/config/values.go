@@ -2,11 +2,16 @@ package config
 
 import (
 	"errors"
+	"fmt"
+	"maps"
+	"math/big"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"github.com/shopspring/decimal"
 )
 
 // Whole is a whole number, read with or without quotes.
@@ -68,4 +73,54 @@ func scalar(data jsontext.Value) (string, bool) {
 	}
 	err := json.Unmarshal(data, &text)
 	return strings.TrimSpace(text), err == nil
+}
+
+// Map returns the argument with every string replaced by what f makes of it.
+func (a Argument) Map(f func(string) string) Argument {
+	switch value := a.Value.(type) {
+	case string:
+		return Argument{f(value)}
+	case []any:
+		items := make([]any, len(value))
+		for i, item := range value {
+			items[i] = Argument{item}.Map(f).Value
+		}
+		return Argument{items}
+	case map[string]any:
+		fields := make(map[string]any, len(value))
+		for _, name := range slices.Sorted(maps.Keys(value)) {
+			fields[name] = Argument{value[name]}.Map(f).Value
+		}
+		return Argument{fields}
+	}
+	return a
+}
+
+// Uses reports whether the call's arguments or value hold placeholder.
+func (c Call) Uses(placeholder string) bool {
+	found := string(c.Value) == placeholder
+	for _, arg := range c.Args {
+		arg.Map(func(text string) string {
+			found = found || text == placeholder
+			return text
+		})
+	}
+	return found
+}
+
+// BaseUnits converts whole tokens. It fails where d has more decimals than the token.
+func (d Decimal) BaseUnits(decimals int) (*big.Int, error) {
+	whole, err := decimal.NewFromString(string(d))
+	if err != nil {
+		return nil, errors.New("must be a number")
+	}
+	units := whole.Shift(int32(decimals))
+	if !units.IsInteger() {
+		return nil, fmt.Errorf("has more decimals than its token, which has %d", decimals)
+	}
+	// This leaves room for the price move, which funds far more than the amount.
+	if units.BigInt().BitLen() > 160 {
+		return nil, errors.New("is too large: it must be under 2^160 base units")
+	}
+	return units.BigInt(), nil
 }

@@ -1,5 +1,7 @@
 package report
 
+import "assay/engine/internal/abis"
+
 // Outcome is how a case ended.
 type Outcome string
 
@@ -197,13 +199,8 @@ type Event struct {
 	Args    []Value  `json:"args,omitempty"`
 }
 
-// Value is a decoded argument. A tuple or an array has Items in place of a Value.
-type Value struct {
-	Name  string  `json:"name,omitzero"`
-	Type  string  `json:"type"`
-	Value string  `json:"value,omitzero"`
-	Items []Value `json:"items,omitempty"`
-}
+// Value is a decoded argument: its Name, its Type, and its Value or, for a tuple or an array, its Items.
+type Value = abis.Value
 
 // CheckResult is a task's check, read just before and just after the call, at its timestamp.
 type CheckResult struct {

@@ -1,0 +1,123 @@
+package config
+
+import (
+	"errors"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"assay/engine/internal/abis"
+)
+
+// scope maps each placeholder that may appear in one place to why it has no value there, or to "".
+type scope map[string]string
+
+var setupScope = scope{Agent: "", Deployer: ""}
+
+func flowScope(f *Flow) scope {
+	s := scope{Agent: "", Recipient: "", OnBehalf: "", AmountIn: "", TokenIn: "", TokenOut: "", MinOut: "", Deadline: ""}
+	for placeholder, symbol := range map[string]string{TokenIn: f.TokenIn, TokenOut: f.TokenOut} {
+		switch symbol {
+		case "":
+			s[placeholder] = "the flow has no " + placeholder[1:]
+		case Native:
+			s[placeholder] = "ETH has no address; write the one that the contract expects"
+		}
+	}
+	if f.Amount == "" {
+		s[AmountIn] = "the flow has no amount"
+	}
+	return s
+}
+
+// reference puts one string of an argument in normal form, and checks it if it names something.
+func (v *validator) reference(path, text string, s scope) string {
+	trimmed := strings.TrimSpace(text)
+	switch {
+	case strings.HasPrefix(trimmed, "$"):
+		if v.oneOf(path, &trimmed, slices.Sorted(maps.Keys(s))) && s[trimmed] != "" {
+			v.Addf(path, "%s is unbound: %s", trimmed, s[trimmed])
+		}
+	case strings.HasPrefix(trimmed, "@"):
+		name := trimmed[1:]
+		v.oneOf(path, &name, v.addressed())
+		return "@" + name
+	case hexPattern.MatchString(trimmed) && len(trimmed) != 2+2*common.AddressLength:
+		return strings.ToLower(trimmed)
+	default:
+		if address, err := abis.ParseAddress(trimmed); err == nil {
+			return address.Hex()
+		}
+	}
+	return trimmed
+}
+
+var hexPattern = regexp.MustCompile(`^0[xX][0-9a-fA-F]*$`)
+
+// addressed lists what "@name" can name.
+func (v *validator) addressed() []string {
+	return append(v.contractNames(), slices.DeleteFunc(v.symbols(), func(symbol string) bool { return symbol == Native })...)
+}
+
+// target checks a contract's name, a token's symbol or an address.
+func (v *validator) target(path string, target *string) {
+	*target = strings.TrimPrefix(*target, "@")
+	if _, named := fold(*target, v.addressed()); !named && strings.HasPrefix(strings.ToLower(*target), "0x") {
+		v.address(path, target)
+	} else if *target != "" {
+		v.oneOf(path, target, v.addressed())
+	}
+}
+
+func (v *validator) call(path string, call *Call, s scope) {
+	v.target(path+".contract", &call.Contract)
+	if strings.HasPrefix(string(call.Value), "$") {
+		if call.Value = Decimal(v.reference(path+".value", string(call.Value), s)); call.Value != AmountIn {
+			v.Addf(path+".value", "must be a number of wei, or %s", AmountIn)
+		}
+	} else if call.Value != "" && v.number(path+".value", &call.Value) {
+		if _, err := call.Value.BaseUnits(0); err != nil {
+			v.Addf(path+".value", "must be a whole number of wei, not of ETH, under 2^160")
+		}
+	}
+
+	function, err := abis.ParseSignature(call.Signature)
+	switch {
+	case call.Signature == "":
+		v.Addf(path+".signature", "is required, as in deposit(uint256,address)")
+	case err != nil:
+		v.Addf(path+".signature", "%v", err)
+	case function == nil || function.Kind != abis.Function:
+		v.Addf(path+".signature", "must be a function")
+	default:
+		call.Signature = function.Declaration()
+		v.arguments(path+".args", function, call.Args, s)
+	}
+}
+
+// arguments encodes args with a stand-in for each placeholder, so that nothing ill-typed is ever sent.
+func (v *validator) arguments(path string, function *abis.Entry, args []Argument, s scope) {
+	before := len(v.Problems)
+	trial := make([]any, len(args))
+	for i := range args {
+		args[i] = args[i].Map(func(text string) string { return v.reference(indexed(path, i), text, s) })
+		trial[i] = args[i].Map(standIn).Value
+	}
+	_, err := function.Calldata(trial...)
+	if bad, ok := errors.AsType[*abis.ArgumentError](err); ok && len(v.Problems) == before {
+		v.Addf(path+bad.Path, "%v", bad.Err)
+	}
+}
+
+func standIn(text string) string {
+	switch {
+	case text == AmountIn || text == MinOut || text == Deadline:
+		return "1"
+	case strings.HasPrefix(text, "$") || strings.HasPrefix(text, "@"):
+		return common.Address{}.Hex()
+	}
+	return text
+}

@@ -1,0 +1,168 @@
+package config
+
+import (
+	"cmp"
+	"encoding/hex"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/params"
+
+	"assay/engine/internal/abis"
+)
+
+const maxDecimals = 36
+
+func (v *validator) contract(i int) {
+	path, c := fmt.Sprintf("contracts[%d]", i), &v.config.Contracts[i]
+	v.id(path+".name", c.Name)
+	v.unique(path+".name", c.Name, v.contractNames()[:i])
+
+	if string(c.ABI) == `""` {
+		c.ABI = nil
+	}
+	if c.ABI != nil {
+		artifact, err := ReadArtifact(c.ABI)
+		if err != nil {
+			v.Addf(path+".abi", "%v", err)
+		}
+		if c.ABI = artifact.ABI; c.Address == "" {
+			c.CreationBytecode = cmp.Or(c.CreationBytecode, artifact.CreationBytecode)
+		}
+	}
+
+	switch {
+	case c.Address != "" && c.CreationBytecode != "":
+		v.Addf(path+".creationBytecode", "cannot go with an address; give one of the two")
+	case c.Address != "":
+		v.address(path+".address", &c.Address)
+		v.unique(path+".address", c.Address, names(v.config.Contracts[:i], func(c Contract) string { return c.Address }))
+	case c.CreationBytecode != "":
+		v.bytecode(path+".creationBytecode", &c.CreationBytecode)
+	default:
+		v.Addf(path+".address", "is required, unless creationBytecode is given")
+	}
+}
+
+func (v *validator) bytecode(path string, text *string) {
+	digits := strings.TrimPrefix(strings.ToLower(strings.Join(strings.Fields(*text), "")), "0x")
+	switch code, err := hex.DecodeString(digits); {
+	case strings.Contains(digits, "__"):
+		v.Addf(path, "has an unlinked library; link it first")
+	case err != nil || len(code) == 0:
+		v.Addf(path, "must be bytecode in hex")
+	case len(code) > params.MaxInitCodeSize:
+		v.Addf(path, "is %d bytes, and a chain takes %d at most", len(code), params.MaxInitCodeSize)
+	default:
+		*text = "0x" + digits
+	}
+}
+
+func (v *validator) constructor(i int) {
+	path, c := fmt.Sprintf("contracts[%d].constructorArgs", i), &v.config.Contracts[i]
+	if c.CreationBytecode == "" {
+		if len(c.ConstructorArgs) > 0 {
+			v.Addf(path, "needs creationBytecode")
+		}
+		return
+	}
+	// An ABI that cannot be read has been reported already.
+	artifact, _ := abis.Read(c.ABI)
+	if constructors := artifact.ABI.Entries(abis.Constructor); len(constructors) > 0 {
+		v.arguments(path, constructors[0], c.ConstructorArgs, setupScope)
+	} else if len(c.ConstructorArgs) > 0 {
+		v.Addf(path, "needs a constructor in the contract's abi")
+	}
+}
+
+func (v *validator) token(i int) {
+	path, t := fmt.Sprintf("tokens[%d]", i), &v.config.Tokens[i]
+	v.text(path+".symbol", &t.Symbol, 32)
+	v.unique(path+".symbol", t.Symbol, v.symbols()[:i])
+	if t.USD != "" {
+		v.number(path+".usd", &t.USD)
+	}
+	if t.Decimals != nil && *t.Decimals > maxDecimals {
+		v.Addf(path+".decimals", "may be %d at most", maxDecimals)
+	}
+
+	name, named := strings.CutPrefix(t.Address, "@")
+	switch {
+	case strings.EqualFold(t.Symbol, Native):
+		t.Symbol = Native
+		if t.Address != "" {
+			v.Addf(path+".address", "must be left out: ETH is the native coin. Name a wrapped token WETH")
+		}
+		if t.Decimals != nil && *t.Decimals != 18 {
+			v.Addf(path+".decimals", "is 18 for ETH")
+		}
+		return
+	case t.Address == "":
+		v.Addf(path+".address", "is required")
+	case named:
+		v.oneOf(path+".address", &name, v.contractNames())
+		t.Address = "@" + name
+	default:
+		v.address(path+".address", &t.Address)
+	}
+	v.unique(path+".address", t.Address, names(v.config.Tokens[:i], func(t Token) string { return t.Address }))
+
+	// "@name" must not be able to mean two addresses.
+	for _, c := range v.config.Contracts {
+		if strings.EqualFold(c.Name, t.Symbol) && t.Address != "@"+c.Name && t.Address != c.Address {
+			v.Addf(path+".symbol", "%q is also the name of a contract at another address", t.Symbol)
+		}
+	}
+}
+
+// symbol checks a reference to a token. ETH needs no entry under tokens.
+func (v *validator) symbol(path string, symbol *string) bool {
+	symbols := v.symbols()
+	if !slices.Contains(symbols, Native) {
+		symbols = append(symbols, Native)
+	}
+	return v.oneOf(path, symbol, symbols)
+}
+
+// amount checks whole tokens against the token's decimals, where the config gives them.
+func (v *validator) amount(path string, amount *Decimal, symbol string) {
+	if !v.number(path, amount) {
+		return
+	}
+	decimals := -1
+	if symbol == Native {
+		decimals = 18
+	} else if i := slices.Index(v.symbols(), symbol); i >= 0 && v.config.Tokens[i].Decimals != nil {
+		decimals = min(int(*v.config.Tokens[i].Decimals), maxDecimals)
+	}
+	if *amount == "0" {
+		v.Addf(path, "must be more than 0")
+	} else if _, err := amount.BaseUnits(decimals); decimals >= 0 && err != nil {
+		v.Addf(path, "%s %s %v", *amount, symbol, err)
+	}
+}
+
+func (v *validator) setup(i int) {
+	path, s := fmt.Sprintf("setup[%d]", i), &v.config.Setup[i]
+	if s.Contract == "" {
+		v.Addf(path+".contract", "is required")
+	}
+	v.call(path, &s.Call, setupScope)
+	if s.From != "" {
+		s.From = v.reference(path+".from", s.From, setupScope)
+		if !strings.HasPrefix(s.From, "$") && !strings.HasPrefix(s.From, "@") {
+			v.address(path+".from", &s.From)
+		}
+	}
+	balances := map[string]Decimal{}
+	for _, given := range slices.Sorted(maps.Keys(s.Balances)) {
+		path, symbol, amount := path+".balances."+given, strings.TrimSpace(given), s.Balances[given]
+		v.symbol(path, &symbol)
+		v.unique(path, symbol, slices.Collect(maps.Keys(balances)))
+		v.amount(path, &amount, symbol)
+		balances[symbol] = amount
+	}
+	s.Balances = balances
+}

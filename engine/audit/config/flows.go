@@ -1,0 +1,181 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"assay/engine/internal/abis"
+)
+
+const maxWaitSeconds = 10 * 365 * 24 * 3600
+
+var (
+	kindsThatPay     = []string{Swap, Deposit, Supply, SupplyCollateral, Repay, Stake, Wrap, Unwrap}
+	kindsThatReceive = []string{Swap, Withdraw, Borrow, Unstake, Claim, Unwrap}
+
+	marketByFields = abis.MustParse("market((address loanToken, address collateralToken, address oracle, address irm, uint256 lltv))")
+)
+
+func indexed(path string, i int) string { return fmt.Sprintf("%s[%d]", path, i) }
+
+func (v *validator) flow(i int) {
+	path, f := indexed("flows", i), &v.config.Flows[i]
+	v.id(path+".id", f.ID)
+	v.unique(path+".id", f.ID, v.flowIDs()[:i])
+	v.oneOf(path+".kind", &f.Kind, Kinds())
+	f.Contract = strings.TrimPrefix(f.Contract, "@")
+	v.oneOf(path+".contract", &f.Contract, v.contractNames())
+	v.flowTokens(path, f)
+	v.params(path+".params", &f.Params)
+	if f.Wait > maxWaitSeconds {
+		v.Addf(path+".wait", "is in seconds, and may be ten years at most")
+	}
+	if !v.count(path+".before", len(f.Before), 0, MaxCalls) || !v.count(path+".checks", len(f.Checks), 0, MaxCalls) ||
+		!v.count(path+".approvals", len(f.Approvals), 0, MaxCalls) {
+		return
+	}
+
+	s := flowScope(f)
+	if f.Call != nil {
+		if f.TokenOut == "" && len(f.Checks) == 0 {
+			v.Addf(path+".checks", "needs a check, or the flow a tokenOut: nothing else shows that the call worked")
+		}
+		v.call(path+".call", f.Call, s)
+	}
+	for j := range f.Checks {
+		v.check(indexed(path+".checks", j), &f.Checks[j], s)
+	}
+	for j := range f.Approvals {
+		v.approval(indexed(path+".approvals", j), &f.Approvals[j])
+	}
+	s[MinOut] = "there is no quote until the flow's own call"
+	for j := range f.Before {
+		v.call(indexed(path+".before", j), &f.Before[j], s)
+	}
+}
+
+func (v *validator) flowTokens(path string, f *Flow) {
+	if f.TokenIn != "" {
+		v.symbol(path+".tokenIn", &f.TokenIn)
+	}
+	if f.TokenOut != "" {
+		v.symbol(path+".tokenOut", &f.TokenOut)
+	}
+	if f.Call == nil {
+		pays, receives := slices.Contains(kindsThatPay, f.Kind), slices.Contains(kindsThatReceive, f.Kind)
+		switch {
+		case f.Kind == Wrap:
+			f.TokenIn = cmp.Or(f.TokenIn, Native)
+		case f.Kind == Unwrap:
+			f.TokenOut = cmp.Or(f.TokenOut, Native)
+		// A flow with one asset can only mean it, whichever side it was written on.
+		case pays && !receives && f.TokenIn == "", receives && !pays && f.TokenOut == "":
+			f.TokenIn, f.TokenOut = f.TokenOut, f.TokenIn
+		}
+		if pays && f.TokenIn == "" {
+			v.Addf(path+".tokenIn", "is required for a %s flow", f.Kind)
+		}
+		if receives && f.TokenOut == "" {
+			v.Addf(path+".tokenOut", "is required for a %s flow", f.Kind)
+		}
+		if (pays || receives) && f.Kind != Claim && f.Amount == "" {
+			v.Addf(path+".amount", "is required, in whole tokens")
+		}
+	} else if f.TokenIn != "" && f.Amount == "" {
+		v.Addf(path+".amount", "is required with a tokenIn, which the agent is given ten times of")
+	} else if f.TokenIn == "" && f.TokenOut == "" && f.Amount != "" {
+		v.Addf(path+".amount", "needs a tokenIn or a tokenOut to be an amount of")
+	}
+	if f.TokenIn != "" && f.TokenIn == f.TokenOut {
+		v.Addf(path+".tokenOut", "must differ from tokenIn")
+	}
+	if f.Amount != "" {
+		v.amount(path+".amount", &f.Amount, cmp.Or(f.TokenIn, f.TokenOut))
+	}
+}
+
+func (v *validator) params(path string, p *Params) {
+	if p.Fee != nil && *p.Fee >= 1_000_000 {
+		v.Addf(path+".fee", "is in millionths, so 500 is 0.05%%")
+	}
+	before := len(v.Problems)
+	p.Market = p.Market.Map(func(text string) string { return v.reference(path+".market", text, setupScope) })
+	switch market := p.Market.Value.(type) {
+	case nil:
+	case string:
+		if market == "" {
+			p.Market = Argument{}
+		} else if len(market) != 66 || !hexPattern.MatchString(market) {
+			v.Addf(path+".market", "must be an id of 0x and 64 hex digits, or a market's five fields")
+		}
+	default:
+		if _, err := marketByFields.Calldata(p.Market.Map(standIn).Value); err != nil && len(v.Problems) == before {
+			v.Addf(path+".market", "must be an id, or loanToken, collateralToken, oracle, irm and lltv: %v", err)
+		}
+	}
+}
+
+func (v *validator) approval(path string, a *Approval) {
+	if v.symbol(path+".token", &a.Token) && a.Token == Native {
+		v.Addf(path+".token", "ETH needs no approval; send it as the call's value")
+	}
+	v.target(path+".spender", &a.Spender)
+	if a.Via != "" {
+		v.oneOf(path+".via", &a.Via, []string{ViaPermit2})
+	}
+}
+
+func (v *validator) check(path string, c *Check, s scope) {
+	v.oneOf(path+".goes", &c.Goes, []string{Up, Down})
+	switch {
+	case (c.Balance == "") == (c.View == nil):
+		v.Addf(path, "needs either a balance or a view")
+	case c.View != nil:
+		v.call(path+".view", c.View, s)
+	default:
+		v.symbol(path+".balance", &c.Balance)
+	}
+	switch path += ".atLeast"; {
+	case c.AtLeast == "":
+	case strings.HasPrefix(string(c.AtLeast), "$"):
+		c.AtLeast = Decimal(v.reference(path, string(c.AtLeast), scope{AmountIn: s[AmountIn], MinOut: ""}))
+	case c.View == nil:
+		v.amount(path, &c.AtLeast, c.Balance)
+	case v.number(path, &c.AtLeast):
+		if _, err := c.AtLeast.BaseUnits(0); err != nil {
+			v.Addf(path, "must be a whole number under 2^160, in the view's own units")
+		}
+	}
+}
+
+func (v *validator) requirements() {
+	flows, ids := v.config.Flows, v.flowIDs()
+	for i := range flows {
+		if !v.count(indexed("flows", i)+".requires", len(flows[i].Requires), 0, MaxFlows) {
+			return
+		}
+		for j := range flows[i].Requires {
+			v.oneOf(indexed(indexed("flows", i)+".requires", j), &flows[i].Requires[j], ids)
+		}
+	}
+	visited := make([]bool, len(flows))
+	var visit func(i int, trail []string)
+	visit = func(i int, trail []string) {
+		if visited[i] {
+			return
+		}
+		visited[i], trail = true, append(trail, ids[i])
+		for _, id := range flows[i].Requires {
+			if start := slices.Index(trail, id); start >= 0 {
+				v.Addf(indexed("flows", i)+".requires", "forms a cycle: %s → %s", strings.Join(trail[start:], " → "), id)
+			} else if next := slices.Index(ids, id); next >= 0 {
+				visit(next, trail)
+			}
+		}
+	}
+	for i := range flows {
+		visit(i, nil)
+	}
+}

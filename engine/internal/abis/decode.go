@@ -1,0 +1,111 @@
+package abis
+
+import (
+	"fmt"
+	"reflect"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/accounts/abi"
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+)
+
+// Value is a decoded argument. A tuple or an array has Items in place of a Value.
+type Value struct {
+	Name  string  `json:"name,omitzero"`
+	Type  string  `json:"type"`
+	Value string  `json:"value,omitzero"`
+	Items []Value `json:"items,omitempty"`
+}
+
+// maxDecoded bounds the values that data could decode to. Nested arrays can all point at the
+// same bytes, so a few kilobytes can stand for billions of values.
+const maxDecoded = 200_000
+
+// DecodeInputs reads the arguments of a call or an error from data, which starts with the selector.
+func (e *Entry) DecodeInputs(data []byte) ([]Value, bool) {
+	return decode(&e.inputs, e.Inputs, data[min(4, len(data)):])
+}
+
+// DecodeOutputs reads what a function returned.
+func (e *Entry) DecodeOutputs(data []byte) ([]Value, bool) {
+	return decode(&e.outputs, e.Outputs, data)
+}
+
+// DecodeLog reads an event's arguments. An indexed one of no fixed size is shown as its hash.
+func (e *Entry) DecodeLog(topics []common.Hash, data []byte) ([]Value, bool) {
+	arguments, err := e.inputs.of(e.Inputs)
+	if err != nil || words(e.Inputs, len(data)/32) > maxDecoded {
+		return nil, false
+	}
+	var inData abi.Arguments
+	for i, input := range e.Inputs {
+		if !input.Indexed {
+			inData = append(inData, arguments[i])
+		}
+	}
+	unpacked, err := inData.UnpackValues(data)
+	if err != nil {
+		return nil, false
+	}
+	values := make([]Value, len(e.Inputs))
+	for i, input := range e.Inputs {
+		t := arguments[i].Type
+		if !input.Indexed {
+			values[i], unpacked = show(input, t, reflect.ValueOf(unpacked[0])), unpacked[1:]
+			continue
+		}
+		if topics = topics[min(1, len(topics)):]; len(topics) == 0 {
+			return nil, false
+		}
+		values[i] = Value{Name: input.Name, Type: t.String(), Value: topics[0].Hex()}
+		if t.Elem == nil && t.T != abi.TupleTy && t.T != abi.StringTy && t.T != abi.BytesTy {
+			if word, err := arguments[i : i+1].UnpackValues(topics[0][:]); err == nil {
+				values[i] = show(input, t, reflect.ValueOf(word[0]))
+			}
+		}
+	}
+	return values, true
+}
+
+func decode(c *codec, params []Param, data []byte) ([]Value, bool) {
+	arguments, err := c.of(params)
+	if err != nil || words(params, len(data)/32) > maxDecoded {
+		return nil, false
+	}
+	unpacked, err := arguments.UnpackValues(data)
+	if err != nil {
+		return nil, false
+	}
+	values := make([]Value, len(params))
+	for i, param := range params {
+		values[i] = show(param, arguments[i].Type, reflect.ValueOf(unpacked[i]))
+	}
+	return values, true
+}
+
+func show(param Param, t abi.Type, value reflect.Value) Value {
+	shown := Value{Name: param.Name, Type: t.String()}
+	switch t.T {
+	case abi.TupleTy:
+		shown.Type = "tuple"
+		for i, component := range param.Components {
+			shown.Items = append(shown.Items, show(component, *t.TupleElems[i], value.Field(i)))
+		}
+	case abi.SliceTy, abi.ArrayTy:
+		for i := range value.Len() {
+			shown.Items = append(shown.Items, show(Param{Components: param.Components}, *t.Elem, value.Index(i)))
+		}
+	case abi.AddressTy:
+		shown.Value = value.Interface().(common.Address).Hex()
+	case abi.StringTy:
+		shown.Value = strings.ToValidUTF8(value.String(), "\uFFFD")
+	case abi.BytesTy, abi.FixedBytesTy, abi.FunctionTy:
+		data := make([]byte, value.Len())
+		reflect.Copy(reflect.ValueOf(data), value)
+		shown.Value = hexutil.Encode(data)
+	default:
+		shown.Value = fmt.Sprint(value.Interface())
+	}
+	return shown
+}
