@@ -18,6 +18,8 @@ $(eval $(call vendored,serif-LICENSE.txt,font-newsreader,LICENSE))
 $(eval $(call vendored,sans-LICENSE.txt,font-ibm-plex-sans,LICENSE))
 $(eval $(call vendored,mono-LICENSE.txt,font-ibm-plex-mono,LICENSE))
 
+FIXTURES += $(call npm,sarif-schema)
+
 GENERATED += templates
 .PHONY: templates
 templates: | has-go

@@ -1,5 +1,4 @@
 // Everything here is a convenience: each page works without it.
-"use strict";
 
 document.documentElement.classList.add("js");
 

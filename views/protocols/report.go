@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"assay/engine/audit/compare"
 	"assay/engine/audit/config"
 	"assay/engine/audit/report"
 	"assay/engine/audit/wording"
@@ -20,12 +19,6 @@ import (
 type Audit struct {
 	Run    views.Run
 	Report report.Report
-}
-
-// Earlier is the audit that a report was re-run from.
-type Earlier struct {
-	Link       string
-	Comparison compare.Comparison
 }
 
 // supplied leaves out the name of a curated run, which is the operator's word and no visitor's.
@@ -44,11 +37,6 @@ func (a Audit) page() views.Page {
 }
 
 func (a Audit) caseLink(id string) string { return a.Run.Link("/cases/" + url.PathEscape(id)) }
-
-func (a Audit) compareLink(earlier string) string {
-	link, query, _ := strings.Cut(a.Run.Link("/compare"), "?")
-	return link + "?" + strings.TrimPrefix(query+"&with="+url.QueryEscape(earlier), "&")
-}
 
 func (a Audit) blockTime() string {
 	return time.Unix(int64(a.Report.Timestamp), 0).UTC().Format("2 Jan 2006, 15:04 UTC")
