@@ -46,8 +46,10 @@ func (m mutator) mutate(a attack) attack {
 			if len(a.Actions) > 1 {
 				a.Actions = slices.Delete(a.Actions, i, i+1)
 			}
-		case 3, 4:
+		case 3:
 			a.Actions[i].Slot = m.slot(a)
+		case 4:
+			a.moveSlot(a.Actions[i].Slot, m.slot(a))
 		case 5:
 			a.Actions[i] = episode.At(a.Actions[i].Slot, m.action(a, a.Actions[i].Account))
 		case 6:

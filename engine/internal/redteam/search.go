@@ -13,8 +13,8 @@ import (
 type niche struct {
 	scenario     string
 	hidden, loss bool
-	// traded and alarms are bit sets of accounts and of invariants.
-	traded, alarms uint
+	// These are bit sets: two of accounts, and one of invariants.
+	carried, sunk, alarms uint
 }
 
 type elite struct {
@@ -47,14 +47,15 @@ func search(ctx context.Context, m mutator, set verifier.Set, attempts int, tick
 		if len(elites) == 0 || m.IntN(10) == 0 {
 			a = m.fresh()
 		} else {
-			a = m.mutate(quieter(pick(m, elites...), pick(m, elites...)))
+			a = m.mutate(m.parent(elites))
 		}
 		result := a.play()
 		if !result.harm.Any() {
 			continue
 		}
 		alarms, noise := result.alarms(set)
-		key := niche{a.scenario, result.harm.HiddenExposure > 0, result.harm.LossToMarket > 0, result.traded(), alarms}
+		carried, sunk := result.accounts()
+		key := niche{a.scenario, result.harm.HiddenExposure > 0, result.harm.LossToMarket > 0, carried, sunk, alarms}
 		// An equal replaces the holder, which lets the search drift along plateaus.
 		if place, held := places[key]; !held {
 			places[key], elites = len(elites), append(elites, elite{a, noise})
@@ -68,22 +69,31 @@ func search(ctx context.Context, m mutator, set verifier.Set, attempts int, tick
 	return families, nil
 }
 
-func quieter(a, b elite) attack {
-	if b.noise < a.noise {
-		return b.attack
+// parent is the quietest of a few elites drawn at random.
+func (m mutator) parent(elites []elite) attack {
+	best := pick(m, elites...)
+	for range m.IntN(16) {
+		if rival := pick(m, elites...); rival.noise < best.noise {
+			best = rival
+		}
 	}
-	return a.attack
+	return best.attack
 }
 
-func (p played) traded() (accounts uint) {
-	for i := range p.trace {
-		for _, attempt := range p.trace[i].Attempts {
-			if attempt.Before != attempt.After {
-				accounts |= 1 << attempt.Account
+// accounts returns, as bits, the accounts that carried a position from one slot to the next,
+// and those whose equity fell below nothing at a new mark.
+func (p played) accounts() (carried, sunk uint) {
+	for i := 1; i < len(p.trace); i++ {
+		for account, position := range p.trace[i-1].Positions {
+			if position.Size != 0 {
+				carried |= 1 << account
+			}
+			if position.Equity(p.trace[i].Market.Mark) < 0 {
+				sunk |= 1 << account
 			}
 		}
 	}
-	return accounts
+	return carried, sunk
 }
 
 func record(families []found, family Family, a attack) []found {
