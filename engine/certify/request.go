@@ -9,6 +9,7 @@ import (
 
 	"assay/engine/internal/document"
 	"assay/engine/internal/episode"
+	"assay/engine/internal/onchain"
 	"assay/engine/internal/perp"
 	"assay/engine/internal/policy"
 	"assay/engine/internal/scenario"
@@ -37,7 +38,7 @@ type Request struct {
 }
 
 var (
-	backends      = map[string]perp.NewBackend{"svm": perp.NewRef, "ref": perp.NewRef}
+	backends      = map[string]perp.NewBackend{"svm": onchain.New, "ref": perp.NewRef}
 	invariantSets = map[string]verifier.Set{"promoted": verifier.Promoted, "baseline": verifier.Baseline}
 )
 
