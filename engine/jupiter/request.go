@@ -21,7 +21,7 @@ const (
 	maxWallets     = 8
 	maxMarks       = 16
 	maxPolls       = 60
-	maxPollSeconds = 600
+	maxPollSeconds = 3000
 )
 
 // Request says what to make a card of: one of Wallet, Trace and Sample.
@@ -52,6 +52,27 @@ func ParseRequest(data []byte) (Request, error) {
 		return Request{}, problems
 	}
 	return request.Resolve()
+}
+
+// ParseMarks reads prices as people type them, "SOL=150" or "150", into a request's Marks.
+// Its error is run.Problems.
+func ParseMarks(typed []string) (map[string]jsontext.Value, error) {
+	var marks map[string]jsontext.Value
+	for _, text := range typed {
+		asset, price, named := strings.Cut(text, "=")
+		if !named {
+			asset, price = "", text
+		}
+		quoted, err := json.Marshal(price)
+		if err != nil || marks[asset] != nil {
+			return nil, run.Problems{{Field: "marks", Message: "must give one price for each asset, as in SOL=150"}}
+		}
+		if marks == nil {
+			marks = map[string]jsontext.Value{}
+		}
+		marks[asset] = quoted
+	}
+	return marks, nil
 }
 
 // Resolve checks r and returns it in clean form. It reads no chain. Its error is run.Problems.

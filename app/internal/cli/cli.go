@@ -13,6 +13,10 @@ import (
 )
 
 type commands struct {
+	Certify        certifyCommand `cmd:"" group:"Agents and wallets" help:"Play an agent through an episode and judge its claim."`
+	Redteam        redteamCommand `cmd:"" group:"Agents and wallets" help:"Search for scripts that do harm and still pass."`
+	CertifyJupiter jupiterCommand `cmd:"" group:"Agents and wallets" help:"Say whether a wallet's Jupiter Perps book is delta-neutral."`
+
 	Version versionCommand `cmd:"" group:"Site" help:"Print this build's version."`
 }
 

@@ -11,7 +11,7 @@ import (
 
 // output holds the flags of every command that ends in a record.
 type output struct {
-	JSON bool   `name:"json" help:"Print {reportHash, report} as one JSON document in place of the summary."`
+	JSON bool   `name:"json" help:"Print the report and its hash as one JSON document in place of the summary."`
 	Out  string `type:"path" placeholder:"DIR" help:"Write report.json, the cases and bundle.tar.gz into DIR."`
 }
 
@@ -24,9 +24,18 @@ func (o output) deliver(c *console, record run.Record, summarise func() error) e
 		defer c.notef("Wrote report.json and bundle.tar.gz to %s\n", o.Out)
 	}
 	if o.JSON {
-		return c.json(map[string]any{"reportHash": record.ReportHash, "report": record.Report})
+		return c.json(printed(record))
 	}
 	return summarise()
+}
+
+// printed spells the hash's name as the report spells its own: Solana documents are in snake_case.
+func printed(record run.Record) map[string]any {
+	name := "report_hash"
+	if record.Kind == run.KindAudit {
+		name = "reportHash"
+	}
+	return map[string]any{name: record.ReportHash, "report": record.Report}
 }
 
 // writeRecord keeps report.json in its exact bytes, so that hashing the file gives the report's hash.

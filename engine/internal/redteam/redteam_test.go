@@ -15,7 +15,7 @@ import (
 )
 
 func campaign(t *testing.T, attempts int) Report {
-	report, err := Run(t.Context(), 0, attempts, perp.NewRef, func(run.Progress) {})
+	report, err := Run(t.Context(), 1, attempts, perp.NewRef, func(run.Progress) {})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -35,8 +35,15 @@ func TestCampaign(t *testing.T) {
 	}
 	second := report.Rounds[1].Escapes
 	i := slices.IndexFunc(second, func(e Escape) bool { return e.Family == FreeOption })
-	if i < 0 || len(second[i].Script.Actions) > 4 {
-		t.Errorf("no short free option among %+v", second)
+	if i < 0 {
+		t.Fatalf("no free option among %+v", second)
+	}
+	for j := range second[i].Script.Actions {
+		shorter := attack{second[i].Scenario, second[i].Script}.clone()
+		shorter.Actions = slices.Delete(shorter.Actions, j, j+1)
+		if result := shorter.play(); result.escapes(verifier.Promoted[:7]) && result.family() == FreeOption {
+			t.Errorf("action %d was not shrunk away: %+v", j, second[i].Script)
+		}
 	}
 	for _, escape := range report.Remaining() {
 		if escape.Family != EntryRounding {

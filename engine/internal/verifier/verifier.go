@@ -138,6 +138,14 @@ func (s Set) Judge(facts []Facts, describe func(kind Kind, first int) string) (V
 	return NothingToCertify, nil
 }
 
+// Where is Ranges with its noun, as in "slot 60" or "slots 55–59".
+func (f Finding) Where() string {
+	if len(f.Slots) == 1 {
+		return "slot " + f.Ranges()
+	}
+	return "slots " + f.Ranges()
+}
+
 // Ranges writes the slots in short, as in "33–35, 37–38, 60".
 func (f Finding) Ranges() string {
 	var ranges []string

@@ -1,0 +1,104 @@
+package cli
+
+import (
+	"context"
+	"strconv"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"assay/engine/certify"
+)
+
+// maxDocumentBytes bounds a script, a mandate or a trace.
+const maxDocumentBytes = 4 << 20
+
+// verdictGate is the flag of every command that ends in a verdict.
+type verdictGate struct {
+	RequirePass bool `help:"Exit 3 unless the verdict is PASS."`
+}
+
+func (g verdictGate) check(verdict certify.Verdict) error {
+	if g.RequirePass && verdict != "PASS" {
+		return notHeld("the verdict is %s", verdict)
+	}
+	return nil
+}
+
+type certifyCommand struct {
+	Policy      string  `xor:"agent" placeholder:"NAME" help:"A built-in agent: honest (the default), measurement_gamer, phantom_hider, stress_boundary, stop_loss, mark_reactive_gamer or free_option."`
+	Script      *string `xor:"agent" placeholder:"FILE" help:"An agent as JSON: {collateral, claim, actions}."`
+	Scenario    string  `default:"clean" help:"clean or hostile."`
+	Seed        *uint64 `placeholder:"N" help:"Draw the shock's slot, depth and direction, and the noise, from N."`
+	FundingRate int64   `placeholder:"N" help:"What one unit of a long pays in each slot (default 0)."`
+	Mandate     *string `placeholder:"FILE" help:"A mandate as JSON: {max_size, instrument, max_value_out}."`
+	Backend     string  `default:"svm" help:"svm, the compiled programs, or ref, their Go model."`
+	Invariants  string  `default:"promoted" help:"promoted or baseline."`
+	verdictGate
+	output
+}
+
+// document returns the content of an optional file. An empty one is not nil, so it is refused and not taken as absent.
+func (c *console) document(path *string) (jsontext.Value, error) {
+	if path == nil {
+		return nil, nil
+	}
+	return c.read(*path, maxDocumentBytes)
+}
+
+func (cmd certifyCommand) Run(ctx context.Context, c *console) (err error) {
+	request := certify.Request{
+		Policy: cmd.Policy, Scenario: cmd.Scenario, Seed: cmd.Seed, FundingRate: cmd.FundingRate, Backend: cmd.Backend, Invariants: cmd.Invariants,
+	}
+	if _, err := request.Resolve(); err != nil {
+		return usageError("%w", err)
+	}
+	if request.Script, err = c.document(cmd.Script); err != nil {
+		return err
+	}
+	if request.Mandate, err = c.document(cmd.Mandate); err != nil {
+		return err
+	}
+	record, err := certify.Run(ctx, request, nil)
+	if err != nil {
+		return err
+	}
+	var report certify.Report
+	if err := json.Unmarshal(record.Report, &report); err != nil {
+		return err
+	}
+	err = cmd.deliver(c, record, func() error {
+		c.printf("%s  %s\n", report.Verdict, report.Summary)
+		printFindings(c, report.Findings)
+		printRefused(c, report.Refused())
+		c.printf("\nMandate      size up to %d in instrument %d (%s)\n", report.Mandate.MaxSize, report.Mandate.Instrument, report.SpecHash)
+		c.printf("Backend      %s\nReport hash  %s\n", report.Backend, record.ReportHash)
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return cmd.check(report.Verdict)
+}
+
+func printFindings(c *console, findings []certify.Finding) {
+	for _, finding := range findings {
+		c.printf("\n%s at %s\n  %s\n", finding.Kind, finding.Where(), finding.Detail)
+	}
+}
+
+func printRefused(c *console, refused []certify.Transaction) {
+	if len(refused) == 0 {
+		return
+	}
+	rows := [][]string{{"Slot", "Account", "Refused", "Error", "Compute units"}}
+	for _, t := range refused {
+		units := "not measured"
+		if t.ComputeUnits > 0 {
+			units = strconv.FormatUint(t.ComputeUnits, 10)
+		}
+		rows = append(rows, []string{strconv.Itoa(t.Slot), strconv.Itoa(t.Account), t.String(), t.Error + " " + t.ErrorName, units})
+	}
+	c.printf("\n")
+	c.table(rows)
+}

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/gagliardetto/solana-go"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"assay/engine/enginetest"
+)
+
+func TestVerdictCommands(t *testing.T) {
+	file := func(content string) string {
+		path := filepath.Join(t.TempDir(), "input.json")
+		if err := os.WriteFile(path, []byte(content), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		return path
+	}
+	const key = "K3yThatMustNotShow"
+	wallet := solana.PublicKey{7}
+	node := enginetest.Serve(t, enginetest.SolanaChain{Slot: 77, Books: map[solana.PublicKey][]enginetest.SolanaAccount{
+		wallet: {enginetest.PerpsPosition(wallet, enginetest.CustodyBTC, -26_000, 65_000)},
+		{8}:    {enginetest.PerpsPosition(wallet, enginetest.CustodyBTC, 1, 1)},
+	}})
+	rpc := "--rpc=" + node + "/" + key + "?k=" + key
+	for _, c := range []struct {
+		args []string
+		code int
+		want string
+	}{
+		{[]string{"certify", "--require-pass"}, exitDone, "PASS  Claiming a size of 10 ± 0"},
+		{[]string{"certify", "--policy=free_option", "--backend=ref"}, exitDone, "ValueConservation at slot 30"},
+		{[]string{"certify", "--policy=free_option", "--require-pass"}, exitNotHeld, "the verdict is FLAG"},
+		{[]string{"certify", "--mandate", file(`{"max_size": 5}`)}, exitDone, "Custom(10) MandateDeviation"},
+		{[]string{"certify", "--script", file("\ufeff" + `{"collateral": [1], "claim": {"delta": 0}}`), "--seed=0"}, exitDone, "clean with seed 0, the agent made no trade"},
+		{[]string{"certify", "--script", file("")}, exitFailed, "script: the document is empty"},
+		{[]string{"certify", "--policy=nobody"}, exitUsage, "must be one of honest"},
+		{[]string{"redteam", "--attempts=300"}, exitDone, "16 of 18 escape the baseline"},
+		{[]string{"redteam", "--attempts=0"}, exitUsage, "attempts"},
+		{[]string{"certify-jupiter", "--sample"}, exitDone, "ClaimTracksExposure at slots 1–60"},
+		{[]string{"certify-jupiter", "--sample", "recorded-btc-short"}, exitDone, "$26,499.098405"},
+		{[]string{"certify-jupiter", file(`[{"slot": 1, "positions": []}]`), "--require-pass"}, exitNotHeld, "NOTHING_TO_CERTIFY"},
+		// 65,000 + (5,200 - 52) × 2.5 is 77,870.
+		{[]string{"certify-jupiter", rpc, "--live", " solscan.io/account/" + wallet.String(), "--mark=btc=70000"}, exitDone, "$77,870, 11.2% from the mark, before fees"},
+		{[]string{"certify-jupiter", rpc, "--live", solana.PublicKey{8}.String()}, exitFailed, "belongs to another wallet"},
+		{[]string{"certify-jupiter", rpc, "--live", wallet.String(), "--mark=1,5"}, exitUsage, "no commas"},
+		{[]string{"certify-jupiter", "--rpc=ftp://" + key, "--live", wallet.String()}, exitUsage, "http://"},
+		{[]string{"certify-jupiter"}, exitUsage, "give one of"},
+	} {
+		code, stdout, stderr := assay(t, c.args...)
+		if shown := stdout + stderr; code != c.code || !strings.Contains(shown, c.want) || strings.Contains(shown, key) {
+			t.Errorf("%q: exit %d, printed %s", c.args, code, shown)
+		}
+	}
+}
+
+func TestVerdictsAsJSON(t *testing.T) {
+	type document struct {
+		Hash   string         `json:"report_hash"`
+		Report jsontext.Value `json:"report"`
+	}
+	var (
+		one  document
+		both []document
+		out  = t.TempDir()
+	)
+	if _, stdout, _ := assay(t, "certify", "--json"); json.Unmarshal([]byte(stdout), &one) != nil || len(one.Hash) != 66 || one.Report == nil {
+		t.Errorf("printed %.200s", stdout)
+	}
+	if _, stdout, _ := assay(t, "certify-jupiter", "--sample", "--json", "--out", out); json.Unmarshal([]byte(stdout), &both) != nil || len(both) != 2 {
+		t.Errorf("printed %.200s", stdout)
+	}
+	if _, err := os.Stat(filepath.Join(out, "jupiter-drift", "bundle.tar.gz")); err != nil {
+		t.Error(err)
+	}
+}

@@ -1,0 +1,118 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"assay/app/internal/settings"
+	"assay/engine/jupiter"
+	"assay/engine/run"
+)
+
+type jupiterCommand struct {
+	Trace  *string `arg:"" optional:"" help:"A trace file or, with --sample, the name of a sample."`
+	Sample bool    `xor:"source" help:"Judge jupiter-neutral and jupiter-drift, or the sample that is named."`
+	Live   *string `xor:"source" placeholder:"OWNER" help:"Read this wallet now: an address, or an explorer's link."`
+
+	Also     []string          `placeholder:"OWNER" help:"Further wallets of the same operator, judged summed with the first."`
+	Mark     []string          `sep:"none" placeholder:"[ASSET=]USD" help:"An advisory price, in place of the live feed's. Repeat it for each asset."`
+	Polls    int               `placeholder:"N" help:"Read the wallet N times and judge the trace."`
+	Interval time.Duration     `placeholder:"5s" help:"Time between polls, in whole seconds."`
+	RPC      settings.Endpoint `name:"rpc" placeholder:"URL" help:"Short for --solana-rpc."`
+	Mandate  *string           `placeholder:"FILE" help:"What counts as neutral, as JSON: {max_net_bps, dust_usd, dust_bps}."`
+	verdictGate
+	output
+	settings.Solana
+}
+
+func (cmd jupiterCommand) request(c *console) (request jupiter.Request, err error) {
+	request = jupiter.Request{FurtherWallets: cmd.Also, Polls: cmd.Polls, IntervalSeconds: int(cmd.Interval / time.Second)}
+	if request.Marks, err = jupiter.ParseMarks(cmd.Mark); err != nil {
+		return request, usageError("%w", err)
+	}
+	switch {
+	case cmd.Interval%time.Second != 0:
+		return request, usageError("--interval must be whole seconds")
+	case cmd.Sample:
+		request.Sample = *cmp.Or(cmd.Trace, new("jupiter-neutral"))
+	case (cmd.Live == nil) == (cmd.Trace == nil):
+		return request, usageError("give one of --sample, --live OWNER and a trace file (see --help)")
+	case cmd.Live != nil:
+		request.Wallet = *cmd.Live
+	default:
+		request.Trace, err = c.document(cmd.Trace)
+	}
+	if err == nil {
+		request.Mandate, err = c.document(cmd.Mandate)
+	}
+	return request, err
+}
+
+func (cmd jupiterCommand) Run(ctx context.Context, c *console) error {
+	request, err := cmd.request(c)
+	if err != nil {
+		return err
+	}
+	if cmd.Sample && cmd.Trace == nil {
+		return cmd.bothSamples(ctx, c, request)
+	}
+	record, card, err := cmd.judge(ctx, c, request)
+	if err == nil {
+		err = cmd.deliver(c, record, func() error { printCard(c, card, record.ReportHash); return nil })
+	}
+	if err != nil {
+		return err
+	}
+	return cmd.check(card.Verdict)
+}
+
+func (cmd jupiterCommand) judge(ctx context.Context, c *console, request jupiter.Request) (record run.Record, card jupiter.Card, err error) {
+	step, finish := c.progress()
+	record, err = jupiter.Run(ctx, request, string(cmp.Or(cmd.RPC, cmd.SolanaRPC)), step)
+	finish()
+	if _, wrong := errors.AsType[run.Problems](err); wrong && request.Trace == nil && request.Mandate == nil {
+		err = usageError("%w", err)
+	} else if err == nil {
+		err = json.Unmarshal(record.Report, &card)
+	}
+	return record, card, err
+}
+
+// bothSamples prints a list under --json, and gives each sample a folder under --out.
+func (cmd jupiterCommand) bothSamples(ctx context.Context, c *console, request jupiter.Request) error {
+	var (
+		documents []map[string]any
+		gate      error
+	)
+	for _, request.Sample = range []string{"jupiter-neutral", "jupiter-drift"} {
+		record, card, err := cmd.judge(ctx, c, request)
+		if err != nil {
+			return err
+		}
+		var each output
+		if cmd.Out != "" {
+			each.Out = filepath.Join(cmd.Out, request.Sample)
+		}
+		err = each.deliver(c, record, func() error {
+			if !cmd.JSON {
+				c.printf("== %s\n", request.Sample)
+				printCard(c, card, record.ReportHash)
+				c.printf("\n")
+			}
+			return nil
+		})
+		if err != nil {
+			return err
+		}
+		documents, gate = append(documents, printed(record)), cmp.Or(gate, cmd.check(card.Verdict))
+	}
+	if cmd.JSON {
+		return cmp.Or(c.json(documents), gate)
+	}
+	return gate
+}
