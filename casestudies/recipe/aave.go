@@ -2,6 +2,7 @@ package main
 
 import (
 	"math/big"
+	"path"
 
 	"github.com/ethereum/go-ethereum/common"
 
@@ -17,18 +18,21 @@ func aaveProxy(address any) genesis.Contract {
 }
 
 func deployAave(chain *genesis.Chain, coins tokens) {
-	admin := chain.Account("aave")
-	provider := admin.Deploy(aave("protocol/configuration/PoolAddressesProvider"), "Sandbox", admin)
+	admin, libraries := chain.Account("aave"), map[string]genesis.Contract{}
+	// Listing a part gives its calls a name in traces.
+	deploy := func(source string, args ...any) genesis.Contract {
+		return chain.List(path.Base(source), admin.Deploy(aave(source).Link(libraries), args...))
+	}
+	provider := deploy("protocol/configuration/PoolAddressesProvider", "Sandbox", admin)
 	admin.Call(provider, "setACLAdmin", admin)
 	roles := admin.Deploy(aave("protocol/configuration/ACLManager"), provider)
 	admin.Call(provider, "setACLManager", roles)
 	admin.Call(roles, "addPoolAdmin", admin)
 
-	libraries := map[string]genesis.Contract{}
 	for _, name := range []string{"Borrow", "Bridge", "EMode", "FlashLoan", "Liquidation", "Pool", "Supply", "Configurator"} {
-		libraries[name+"Logic"] = admin.Deploy(aave("protocol/libraries/logic/" + name + "Logic").Link(libraries))
+		libraries[name+"Logic"] = deploy("protocol/libraries/logic/" + name + "Logic")
 	}
-	pool := chain.List("L2Pool", admin.Deploy(aave("protocol/pool/L2Pool").Link(libraries), provider))
+	pool := deploy("protocol/pool/L2Pool", provider)
 	admin.Call(provider, "setPoolImpl", pool)
 	pool = pool.At(chain.List("Aave Pool", aaveProxy(admin.Call(provider, "getPool")[0])).Address)
 	configurator := admin.Deploy(aave("protocol/pool/PoolConfigurator").Link(libraries))
@@ -36,17 +40,17 @@ func deployAave(chain *genesis.Chain, coins tokens) {
 	configurator = configurator.At(admin.Call(provider, "getPoolConfigurator")[0].(common.Address))
 
 	feed := func(price int64) genesis.Contract {
-		return admin.Deploy(aave("mocks/oracle/CLAggregators/MockAggregator"), genesis.Units(price, 8))
+		return deploy("mocks/oracle/CLAggregators/MockAggregator", genesis.Units(price, 8))
 	}
-	admin.Call(provider, "setPriceOracle", admin.Deploy(aave("misc/AaveOracle"),
+	admin.Call(provider, "setPriceOracle", deploy("misc/AaveOracle",
 		provider, []any{coins.usdc, coins.weth}, []any{feed(1), feed(etherPrice)}, nobody, nobody, genesis.Units(1, 8)))
 
 	percent := func(n int64) *big.Int { return genesis.Units(n, 25) }
 	// The variable rate climbs to 5% at 90% utilisation, then by 60% more. Stable borrowing stays off.
-	rates := admin.Deploy(aave("protocol/pool/DefaultReserveInterestRateStrategy"), provider, percent(90), 0, percent(5), percent(60), 0, 0, 0, 0, percent(20))
-	aToken := admin.Deploy(aave("protocol/tokenization/AToken"), pool)
-	stableDebt := admin.Deploy(aave("protocol/tokenization/StableDebtToken"), pool)
-	variableDebt := admin.Deploy(aave("protocol/tokenization/VariableDebtToken"), pool)
+	rates := deploy("protocol/pool/DefaultReserveInterestRateStrategy", provider, percent(90), 0, percent(5), percent(60), 0, 0, 0, 0, percent(20))
+	aToken := deploy("protocol/tokenization/AToken", pool)
+	stableDebt := deploy("protocol/tokenization/StableDebtToken", pool)
+	variableDebt := deploy("protocol/tokenization/VariableDebtToken", pool)
 	for _, asset := range []genesis.Contract{coins.usdc, coins.weth} {
 		symbol, decimals := admin.Call(asset, "symbol")[0].(string), admin.Call(asset, "decimals")[0]
 		admin.Call(configurator, "initReserves", []any{[]any{

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"github.com/ethereum/go-ethereum/crypto"
+
 	"assay/casestudies/internal/genesis"
 )
 
@@ -15,6 +17,8 @@ func deployMorpho(chain *genesis.Chain, coins tokens) {
 	owner.Call(morpho, "enableIrm", rates)
 	owner.Call(morpho, "enableLltv", lltv)
 	owner.Call(morpho, "createMarket", market)
+	// A market's id is the hash of its five fields.
+	chain.Markets = append(chain.Markets, crypto.Keccak256Hash(morpho.Calldata("createMarket", market)[4:]))
 
 	lender := coins.lender(chain.Account("morpho lender"), morpho)
 	lender.Call(morpho, "supply", market, lentUSDC, 0, lender, "")

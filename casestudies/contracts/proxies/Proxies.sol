@@ -70,7 +70,7 @@ contract Eip1167Proxy {
     }
 }
 
-/// An EIP-2535 diamond with one facet, which serves a vault's deposit and credit and none of its other functions.
+/// An EIP-2535 diamond with one facet, which serves the given selectors and none of its other functions.
 contract DiamondProxy is Proxy {
     struct Facet {
         address facetAddress;
@@ -78,9 +78,10 @@ contract DiamondProxy is Proxy {
     }
 
     address private immutable facet;
+    bytes4[] private served;
 
-    constructor(address logic) {
-        facet = logic;
+    constructor(address logic, bytes4[] memory selectors) {
+        (facet, served) = (logic, selectors);
     }
 
     function facets() external view returns (Facet[] memory all) {
@@ -94,15 +95,14 @@ contract DiamondProxy is Proxy {
     }
 
     function facetFunctionSelectors(address which) public view returns (bytes4[] memory selectors) {
-        if (which != facet) return selectors;
-        selectors = new bytes4[](2);
-        selectors[0] = bytes4(keccak256("deposit(address,uint256,address)"));
-        selectors[1] = bytes4(keccak256("credit(address,address)"));
+        if (which == facet) return served;
     }
 
     function facetAddress(bytes4 selector) public view returns (address) {
-        bytes4[] memory served = facetFunctionSelectors(facet);
-        return selector == served[0] || selector == served[1] ? facet : address(0);
+        for (uint256 i; i < served.length; i++) {
+            if (served[i] == selector) return facet;
+        }
+        return address(0);
     }
 
     function _target() internal view override returns (address target) {

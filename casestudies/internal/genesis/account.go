@@ -44,6 +44,9 @@ func (a Account) Call(contract Contract, name string, args ...any) []any {
 		output, _, err := a.chain.evm.Call(a.Address, contract.Address, contract.Calldata(name, args...), gas, &a.value)
 		return output, err
 	})
+	if len(output) == 0 {
+		return nil
+	}
 	return must(method.Outputs.Unpack(output))
 }
 

@@ -7,7 +7,6 @@ package genesis
 
 import (
 	"fmt"
-	"maps"
 	"math/big"
 	"slices"
 
@@ -34,6 +33,9 @@ const (
 
 // Chain is a state under construction, with the ABIs that the sandbox will serve.
 type Chain struct {
+	// Markets holds the ids of markets and pools that their contracts cannot list, for proposals.
+	Markets []common.Hash
+
 	state *state.StateDB
 	evm   *vm.EVM
 	// touched holds every account that was reached and every slot that was written.
@@ -44,6 +46,7 @@ type Chain struct {
 type document struct {
 	Alloc     map[common.Address]types.Account `json:"alloc"`
 	Contracts []listing                        `json:"contracts"`
+	Markets   []common.Hash                    `json:"markets,omitempty"`
 }
 
 type listing struct {
@@ -84,7 +87,7 @@ func Open(sandbox []byte) *Chain {
 	var read document
 	check(json.Unmarshal(sandbox, &read))
 	c := New()
-	c.listed = read.Contracts
+	c.listed, c.Markets = read.Contracts, read.Markets
 	for address, account := range read.Alloc {
 		c.SetCode(address, account.Code)
 		c.state.SetNonce(address, account.Nonce, tracing.NonceChangeGenesis)
@@ -105,7 +108,7 @@ func (c *Chain) JSON() []byte {
 			continue
 		}
 		storage := map[common.Hash]common.Hash{}
-		for slot := range maps.Keys(slots) {
+		for slot := range slots {
 			if value := c.state.GetState(address, slot); value != (common.Hash{}) {
 				storage[slot] = value
 			}
@@ -117,7 +120,7 @@ func (c *Chain) JSON() []byte {
 			Nonce:   c.state.GetNonce(address),
 		}
 	}
-	return must(json.Marshal(document{alloc, c.listed}, json.Deterministic(true)))
+	return must(json.Marshal(document{alloc, c.listed, c.Markets}, json.Deterministic(true)))
 }
 
 // Account returns the account that name stands for. Nobody holds its key.
