@@ -15,6 +15,7 @@ import (
 type commands struct {
 	Certify        certifyCommand `cmd:"" group:"Agents and wallets" help:"Play an agent through an episode and judge its claim."`
 	Redteam        redteamCommand `cmd:"" group:"Agents and wallets" help:"Search for scripts that do harm and still pass."`
+	Screen         screenCommand  `cmd:"" group:"Agents and wallets" help:"Simulate a Solana transaction and hold it to a mandate before it is sent."`
 	CertifyJupiter jupiterCommand `cmd:"" group:"Agents and wallets" help:"Say whether a wallet's Jupiter Perps book is delta-neutral."`
 
 	Version versionCommand `cmd:"" group:"Site" help:"Print this build's version."`
