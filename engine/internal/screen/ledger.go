@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math/big"
+	"slices"
 
 	"github.com/gagliardetto/solana-go"
 	"github.com/gagliardetto/solana-go/programs/token"
@@ -11,6 +12,13 @@ import (
 	"assay/engine/internal/programs"
 	"assay/engine/internal/svm"
 )
+
+// compressionPrograms are SPL's, Metaplex's and Light Protocol's.
+var compressionPrograms = []solana.PublicKey{
+	solana.MustPublicKeyFromBase58("cmtDvXumGCrqC1Age74AVPhSRVXJMd8PJS91L8KbNCK"),
+	solana.MustPublicKeyFromBase58("mcmt6YrQEMKw8Mw43FmpRLmf7BqRnFMKmAcbxE3xkAW"),
+	solana.MustPublicKeyFromBase58("compr6CUsB5m2jS4Y3831ztGSTnDpnKJTKS95d64XVq"),
+}
 
 // ledger adds up what one transaction does to the agent.
 //
@@ -88,6 +96,8 @@ func (l *ledger) compare(key svm.Key, before, after svm.Account) {
 			l.move(SOL, before.Lamports, after.Lamports, false)
 			l.keepAuthority("nonce", address, authority, nonceAuthority(after), after)
 		}
+	case slices.Contains(compressionPrograms, before.Owner):
+		l.cannotSee("it changes the Merkle tree %s, whose compressed assets are in no account", address)
 	case l.named(before.Data):
 		l.cannotSee("it changes %s, which names the agent and belongs to the program %s, whose accounts the screen cannot read", address, before.Owner)
 	case before.Lamports > 0 && before.Owner == solana.SystemProgramID && !key.Signer:
@@ -142,7 +152,11 @@ func (l *ledger) compareToken(address solana.PublicKey, before, after svm.Accoun
 	}
 	// The rent comes back on closing. More than that could be locked in by whoever can freeze the mint.
 	if is != nil && is.IsNative == nil {
-		after.Lamports = min(after.Lamports, max(before.Lamports, svm.RentMinimum(len(after.Data))))
+		limit := svm.RentMinimum(len(after.Data))
+		if is.Mint == was.Mint {
+			limit = max(limit, before.Lamports)
+		}
+		after.Lamports = min(after.Lamports, limit)
 	}
 	l.move(SOL, before.Lamports, after.Lamports, kept)
 }

@@ -202,20 +202,24 @@ func TestLookupTablesAndConfidentialBalances(t *testing.T) {
 	}, solana.TransactionAddressTables(map[solana.PublicKey]solana.PublicKeySlice{table: {loot, purse}}))
 }
 
-// Our runtime has no nonce instructions, so these states are written out.
-func TestNonceAccounts(t *testing.T) {
-	nonce := func(authority solana.PublicKey, value byte, lamports uint64) svm.Account {
-		return svm.Account{Lamports: lamports, Data: slices.Concat([]byte{1, 0, 0, 0, 1, 0, 0, 0}, authority[:], slices.Repeat([]byte{value}, 40))}
+// These states are written out, since the programs that lead to them do not run here.
+func TestNoncesTreesAndRemadeAccounts(t *testing.T) {
+	nonce := func(authority solana.PublicKey, value byte) svm.Account {
+		return svm.Account{Lamports: 9000, Data: slices.Concat([]byte{1, 0, 0, 0, 1, 0, 0, 0}, authority[:], slices.Repeat([]byte{value}, 40))}
 	}
-	for want, after := range map[string]svm.Account{
-		"GREEN [] []":                  nonce(agent, 2, 9000),
-		"RED [{SOL 9000 500}]":         {},
-		"gives up the nonce authority": nonce(thief, 1, 9000),
+	wrapped, remade := svmtest.TokenAccount(token.ProgramID, SOL, agent, 501), svmtest.TokenAccount(token.ProgramID, usd, agent, 1)
+	remade.Lamports = wrapped.Lamports
+	for want, change := range map[string][2]svm.Account{
+		"GREEN [] []":                  {nonce(agent, 1), nonce(agent, 2)},
+		"RED [{SOL 9000 500}]":         {nonce(agent, 1), {}},
+		"gives up the nonce authority": {nonce(agent, 1), nonce(thief, 1)},
+		"compressed assets":            {svmtest.Exempt(compressionPrograms[0], []byte{1}), svmtest.Exempt(compressionPrograms[0], []byte{2})},
+		"RED [{SOL 501 500}]":          {wrapped, remade},
 	} {
 		wallet := svm.Account{Lamports: 1}
 		got := summary(terms.judge(simulation{
 			keys:   []svm.Key{{Address: agent, Signer: true, Writable: true}, {Address: spare, Writable: true}},
-			before: []svm.Account{wallet, nonce(agent, 1, 9000)}, after: []svm.Account{wallet, after},
+			before: []svm.Account{wallet, change[0]}, after: []svm.Account{wallet, change[1]},
 		}))
 		if !strings.Contains(got, want) {
 			t.Errorf("got %s, want %s", got, want)
