@@ -7,11 +7,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
+	"net"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/pgxpool"
 	"github.com/jackc/pgx/v5/stdlib"
 	"github.com/pressly/goose/v3"
@@ -133,4 +137,15 @@ func storable(text string, limit int) string {
 		runes = append(runes[:limit-1], '…')
 	}
 	return string(runes)
+}
+
+// Unreachable reports whether err came from a database that is down or restarting.
+func Unreachable(err error) bool {
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
+		// Connection exceptions, exhausted resources and operator intervention.
+		return slices.Contains([]string{"08", "53", "57"}, failure.Code[:2])
+	}
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	_, broken := errors.AsType[*net.OpError](err)
+	return connecting || broken || pgconn.SafeToRetry(err) || errors.Is(err, io.ErrUnexpectedEOF)
 }

@@ -30,7 +30,7 @@ kill -QUIT "$pid"; sleep 1; rm -rf "$1" "$socket"`
 
 // server is one Postgres for the whole test binary, with the schema in the database "migrated".
 var server = sync.OnceValues(func() (string, error) {
-	ctx := context.Background()
+	ctx, quiet := context.Background(), slog.New(slog.DiscardHandler)
 	dir, err := os.MkdirTemp("", "assay-test-")
 	if err != nil {
 		return "", err
@@ -42,7 +42,7 @@ var server = sync.OnceValues(func() (string, error) {
 	if err := sweep.Start(); err != nil {
 		return "", err
 	}
-	private, err := postgres.Start(ctx, postgres.Options{Dir: dir, Scratch: true})
+	private, err := postgres.Start(ctx, postgres.Options{Dir: dir, Scratch: true, Log: quiet})
 	if err != nil {
 		return "", err
 	}
@@ -51,7 +51,7 @@ var server = sync.OnceValues(func() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	store, err := jobs.Open(ctx, address, slog.New(slog.DiscardHandler))
+	store, err := jobs.Open(ctx, address, quiet)
 	if err != nil {
 		return "", err
 	}

@@ -89,6 +89,7 @@ func download(opts Options, version embedded.PostgresVersion) (string, error) {
 	if majorOf(bin) != 0 {
 		return bin, nil
 	}
+	opts.Log.Info("no Postgres is installed: downloading one", "version", version)
 	if err := embedded.NewDatabase(config).Start(); majorOf(bin) == 0 {
 		cause := strings.ReplaceAll(err.Error(), cmp.Or(opts.Mirror, "\x00"), "the mirror")
 		return "", fmt.Errorf("no Postgres is installed and the download failed (%s)\n"+

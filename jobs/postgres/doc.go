@@ -2,6 +2,8 @@
 // It is a part of the assay command and carries no promise of stability.
 package postgres
 
+import "log/slog"
+
 // Options says where the database lives.
 type Options struct {
 	// Dir holds the data between starts. Processes that name one Dir share one server.
@@ -11,6 +13,8 @@ type Options struct {
 	Mirror string
 	// Scratch trades safety against power loss for speed.
 	Scratch bool
+	// Log is told of the steps that take a while.
+	Log *slog.Logger
 }
 
 // Server is one process's use of a private Postgres.

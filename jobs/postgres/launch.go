@@ -50,6 +50,7 @@ func launch(ctx context.Context, opts Options, folder *os.File) error {
 		if err := os.RemoveAll(fresh); err != nil {
 			return err
 		}
+		opts.Log.Info("creating a private database", "folder", opts.Dir)
 		args := []string{"-D", home + "/fresh", "-U", "assay", "--auth=trust", "--encoding=UTF8", "--locale=C"}
 		if opts.Scratch {
 			args = append(args, "--no-sync")

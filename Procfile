@@ -1,0 +1,3 @@
+release: bin/assay migrate
+web: bin/assay serve --no-worker
+worker: bin/assay worker

@@ -1,0 +1,21 @@
+package service
+
+import (
+	"assay/app/internal/settings"
+	"assay/app/internal/web"
+)
+
+// Kinds is the table of the kinds of run.
+func Kinds(s settings.Worker) ([]web.Kind, error) {
+	table := []func(settings.Worker) (web.Kind, error){
+		// Each entry is the Kind function of a package beside this one.
+	}
+	kinds := make([]web.Kind, len(table))
+	for i, build := range table {
+		var err error
+		if kinds[i], err = build(s); err != nil {
+			return nil, err
+		}
+	}
+	return kinds, nil
+}

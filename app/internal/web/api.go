@@ -1,0 +1,180 @@
+package web
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/labstack/echo/v4"
+
+	"assay/engine/run"
+	"assay/jobs"
+)
+
+// runDocument is a run in the API. The tokens appear only in the reply that makes them.
+type runDocument struct {
+	ID         string      `json:"id"`
+	Kind       run.Kind    `json:"kind"`
+	Status     jobs.Status `json:"status"`
+	Title      string      `json:"title"`
+	Visibility string      `json:"visibility"`
+	URL        string      `json:"url"`
+	ViewToken  string      `json:"viewToken,omitzero"`
+	OwnerToken string      `json:"ownerToken,omitzero"`
+	Slug       string      `json:"slug,omitzero"`
+	Reading    string      `json:"reading,omitzero"`
+	CreatedAt  time.Time   `json:"createdAt"`
+	FinishedAt time.Time   `json:"finishedAt,omitzero"`
+
+	Position   int            `json:"position,omitzero"`
+	Progress   *run.Progress  `json:"progress,omitzero"`
+	Failure    string         `json:"failure,omitzero"`
+	Verdict    string         `json:"verdict,omitzero"`
+	ReportHash string         `json:"reportHash,omitzero"`
+	Report     jsontext.Value `json:"report,omitzero"`
+}
+
+func (s *Section) document(o Opened) runDocument {
+	d := runDocument{
+		ID: o.ID, Kind: o.Kind, Status: o.Status, Title: o.Title, Visibility: "unlisted", URL: o.View.Origin + s.path(o.Run),
+		Slug: o.Slug, Reading: o.Reading, CreatedAt: o.CreatedAt.UTC(),
+		Position: o.Place, Failure: o.Failure, Verdict: o.Verdict, ReportHash: o.ReportHash,
+	}
+	if o.Public {
+		d.Visibility = "public"
+	}
+	if o.Finished() {
+		d.FinishedAt = o.FinishedAt.UTC()
+	}
+	if len(o.Progress) > 0 {
+		d.Progress = &o.Progress[len(o.Progress)-1]
+	}
+	return d
+}
+
+// withLink is the document for a run's owner at the moment when its link is made.
+func (s *Section) withLink(c echo.Context, r jobs.Run, ownerToken string) runDocument {
+	d := s.document(s.site.opened(c, r))
+	if d.ViewToken = r.Access(ownerToken).ViewToken; !r.Public {
+		d.URL += "?t=" + d.ViewToken
+	}
+	return d
+}
+
+func (s *Section) apiSubmit(c echo.Context) error {
+	members, err := Members(c)
+	if err != nil {
+		return err
+	}
+	var visibility string
+	for name, value := range members {
+		if strings.EqualFold(strings.TrimSpace(name), "visibility") {
+			if delete(members, name); json.Unmarshal(value, &visibility) != nil {
+				visibility = value.String()
+			}
+		}
+	}
+	public, err := isPublic(visibility)
+	if err != nil {
+		return err
+	}
+	body, err := encode(members)
+	if err != nil {
+		return err
+	}
+	input, err := s.kind.Parse(body)
+	if err != nil {
+		return err
+	}
+	ownerToken := jobs.NewOwnerToken()
+	admitted, err := s.admit(c, input, public, ownerToken)
+	if err != nil {
+		return err
+	}
+	receipt := s.withLink(c, admitted, ownerToken)
+	receipt.OwnerToken = ownerToken
+	c.Response().Header().Set(echo.HeaderLocation, s.kind.API+"/"+admitted.ID)
+	return JSON(c, http.StatusAccepted, receipt)
+}
+
+func (s *Section) apiList(c echo.Context) error {
+	curated, err := s.Store.Curated(c.Request().Context(), s.kind.Name)
+	if err != nil {
+		return err
+	}
+	documents := make([]runDocument, len(curated))
+	for i, r := range curated {
+		documents[i] = s.document(s.site.opened(c, r))
+	}
+	return JSON(c, http.StatusOK, map[string]any{"runs": documents})
+}
+
+func (s *Section) apiGet(c echo.Context) error {
+	o, err := s.Open(c)
+	if err != nil {
+		return err
+	}
+	d := s.document(o)
+	if o.Status != jobs.Complete {
+		return JSON(c, http.StatusOK, d)
+	}
+	return s.sendCached(c, o, echo.MIMEApplicationJSON, func() ([]byte, error) {
+		if d.Report, err = s.Store.Report(c.Request().Context(), o.ID); err != nil {
+			return nil, err
+		}
+		body, err := encode(d)
+		return append(body, '\n'), err
+	})
+}
+
+func (s *Section) apiCase(c echo.Context) error {
+	o, err := s.Open(c)
+	if err != nil {
+		return err
+	}
+	document, err := s.Store.Case(c.Request().Context(), o.ID, CaseID(c))
+	if err != nil {
+		return err
+	}
+	return send(c, http.StatusOK, echo.MIMEApplicationJSON, document)
+}
+
+// CaseID returns the route's :case. Echo leaves it escaped when the client's escaping is not Go's own.
+func CaseID(c echo.Context) string {
+	if id, err := url.PathUnescape(c.Param("case")); err == nil && c.Request().URL.RawPath != "" {
+		return id
+	}
+	return c.Param("case")
+}
+
+func (s *Section) bundle(c echo.Context) error {
+	o, err := s.Open(c)
+	switch {
+	case err != nil:
+		return err
+	case o.Status != jobs.Complete:
+		return jobs.Conflict(fmt.Sprintf("Only a complete run has evidence, and this one's status is %s.", o.Status))
+	case o.ReportOnly:
+		return jobs.Conflict("This server has the report of this study but not its evidence, which a build made with `make` includes.")
+	}
+	ctx := c.Request().Context()
+	archive, err := s.site.cache.get(ctx, o.Run, "bundle", func() ([]byte, error) {
+		record, err := s.Store.Record(ctx, o.Run)
+		if err != nil {
+			return nil, err
+		}
+		var archive bytes.Buffer
+		err = record.WriteBundle(&archive)
+		return archive.Bytes(), err
+	})
+	if err != nil {
+		return err
+	}
+	c.Response().Header().Set(echo.HeaderContentDisposition, fmt.Sprintf(`attachment; filename="assay-%s.tar.gz"`, o.ID))
+	return write(c, http.StatusOK, "application/gzip", archive)
+}

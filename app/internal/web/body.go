@@ -1,0 +1,169 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/labstack/echo/v4"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+
+	"assay/engine/run"
+)
+
+// Parsing multiplies a body's size, so only a few large ones are in hand at once.
+// Small ones are counted apart, and large ones cannot crowd them out.
+const (
+	smallBodyBytes    = 64 << 10
+	smallBodiesAtOnce = 512
+	largeBodiesAtOnce = 4
+)
+
+// A body gets bodyGrace, and a further second for each bodyBytesPerSecond that has arrived.
+const (
+	bodyGrace          = 5 * time.Second
+	bodyBytesPerSecond = 128 << 10
+)
+
+const (
+	bodyKey   = "body"
+	uploadKey = "upload"
+)
+
+// readBody reads a POST's body within its limits of size and time, and parses a form.
+func (s *Site) readBody(next echo.HandlerFunc) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		request := c.Request()
+		if request.Method != http.MethodPost || request.ContentLength == 0 {
+			return next(c)
+		}
+		// Without this, net/http would wait for the rest of a refused body before it replied.
+		c.Response().Header().Set(echo.HeaderConnection, "close")
+		who, err := s.visitor(c)
+		if err != nil {
+			return err
+		}
+		limit := int64(who.bodyKiB) << 10
+		if !isAPI(c) {
+			limit = 2 * int64(s.Settings.UploadKiB) << 10
+		}
+		if request.ContentLength > limit {
+			return s.tooLarge(c, who)
+		}
+		hands := s.smallBodies
+		if request.ContentLength > smallBodyBytes || (request.ContentLength < 0 && limit > smallBodyBytes) {
+			hands = s.largeBodies
+		}
+		waiting, cancel := context.WithTimeout(request.Context(), 2*time.Second)
+		defer cancel()
+		if hands.Acquire(waiting, 1) != nil {
+			return busy("uploads")
+		}
+		defer hands.Release(1)
+
+		connection := http.NewResponseController(c.Response().Writer)
+		body, err := io.ReadAll(io.LimitReader(&pacedReader{request.Body, connection, time.Now().Add(bodyGrace)}, limit+1))
+		switch {
+		case errors.Is(err, os.ErrDeadlineExceeded):
+			return Errorf(http.StatusRequestTimeout, "The request's body arrived too slowly.")
+		case err != nil:
+			return Errorf(http.StatusBadRequest, "The request's body was cut short.")
+		case int64(len(body)) > limit:
+			return s.tooLarge(c, who)
+		}
+		_ = connection.SetReadDeadline(time.Time{})
+		c.Response().Header().Del(echo.HeaderConnection)
+		c.Set(bodyKey, body)
+		c.Set(uploadKey, s.Settings.UploadKiB)
+		request.Body = io.NopCloser(bytes.NewReader(body))
+		if !isAPI(c) && parseForm(request, limit) != nil {
+			return Errorf(http.StatusBadRequest, "The form could not be read: it is malformed or has too many fields.")
+		}
+		return next(c)
+	}
+}
+
+// parseForm keeps all of a form in memory, so that no temporary file is left behind.
+func parseForm(request *http.Request, limitBytes int64) error {
+	if strings.HasPrefix(request.Header.Get(echo.HeaderContentType), echo.MIMEMultipartForm) {
+		return request.ParseMultipartForm(limitBytes)
+	}
+	return request.ParseForm()
+}
+
+func (s *Site) tooLarge(c echo.Context, who visitor) error {
+	c.Set(limitKey, "body")
+	detail := fmt.Sprintf("The body is over the limit of %d KiB.", who.bodyKiB)
+	if !isAPI(c) {
+		detail = fmt.Sprintf("The form is over the limit of %d KiB, and one file may be %d KiB. Go back: what you typed is still there.", 2*s.Settings.UploadKiB, s.Settings.UploadKiB)
+	} else if who.bodyKiB < s.Settings.KeyBodyKiB {
+		detail += fmt.Sprintf(" With an API key it is %d KiB.", s.Settings.KeyBodyKiB)
+	}
+	return problem{Status: http.StatusRequestEntityTooLarge, Limit: "body", Detail: detail}
+}
+
+// pacedReader fails once its sender falls behind.
+type pacedReader struct {
+	body       io.Reader
+	connection *http.ResponseController
+	deadline   time.Time
+}
+
+func (r *pacedReader) Read(p []byte) (int, error) {
+	_ = r.connection.SetReadDeadline(r.deadline)
+	n, err := r.body.Read(p)
+	// A fast start earns no long stall.
+	r.deadline = r.deadline.Add(time.Duration(n) * time.Second / bodyBytesPerSecond)
+	if latest := time.Now().Add(bodyGrace); r.deadline.After(latest) {
+		r.deadline = latest
+	}
+	return n, err
+}
+
+// Upload returns the content of a form's file, or nil where none was chosen. One over the limit is run.Problems.
+func Upload(c echo.Context, field string) ([]byte, error) {
+	form := c.Request().MultipartForm
+	if form == nil || len(form.File[field]) == 0 || form.File[field][0].Size == 0 {
+		return nil, nil
+	}
+	header := form.File[field][0]
+	if limitKiB, _ := c.Get(uploadKey).(int); header.Size > int64(limitKiB)<<10 {
+		return nil, run.Problems{{Field: field, Message: fmt.Sprintf("is over the limit of %d KiB for a file", limitKiB)}}
+	}
+	file, err := header.Open()
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return io.ReadAll(file)
+}
+
+// maxMembers is far more than any submission has, and keeps the list of a body's unknown fields short.
+const maxMembers = 64
+
+// Members returns the members of an API request's body, which must be a JSON object.
+func Members(c echo.Context) (map[string]jsontext.Value, error) {
+	body, _ := c.Get(bodyKey).([]byte)
+	body, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
+	members := map[string]jsontext.Value{}
+	if err == nil && jsontext.Value(body).Kind() != '{' {
+		return nil, Errorf(http.StatusBadRequest, "The body must be a JSON object.")
+	} else if err == nil {
+		err = json.Unmarshal(body, &members)
+	}
+	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
+		return nil, Errorf(http.StatusBadRequest, "The body is not valid JSON at byte %d: %v.", syntax.ByteOffset, syntax.Err)
+	} else if err != nil || len(members) > maxMembers {
+		return nil, Errorf(http.StatusBadRequest, "The body must be a JSON object of at most %d members.", maxMembers)
+	}
+	return members, nil
+}

@@ -1,0 +1,92 @@
+package web
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"net/http"
+	"time"
+
+	"github.com/labstack/echo/v4"
+
+	"assay/views"
+)
+
+// keepAlive is shorter than the idle timeout of common proxies.
+const keepAlive = 20 * time.Second
+
+func stateHTML(ctx context.Context, o Opened) ([]byte, error) { return html(ctx, views.Progress(o.View)) }
+
+func (s *Section) stateJSON(_ context.Context, o Opened) ([]byte, error) { return encode(s.document(o)) }
+
+// events streams a run as server-sent events. Each "progress" event is its whole state, so a
+// client that reconnects has missed nothing. "done" follows when the run ends, or when the
+// visitor may no longer see it.
+func (s *Section) events(state func(context.Context, Opened) ([]byte, error)) echo.HandlerFunc {
+	return func(c echo.Context) error {
+		o, err := s.Open(c)
+		if err != nil {
+			return err
+		}
+		if !s.site.streams.TryAcquire(1) {
+			return busy("progress streams")
+		}
+		defer s.site.streams.Release(1)
+		s.site.Ops.streams.Inc()
+		defer s.site.Ops.streams.Dec()
+		states, stop := s.site.Watcher.Follow(o.ID)
+		defer stop()
+
+		ctx := c.Request().Context()
+		c.Response().Header().Set(echo.HeaderContentType, "text/event-stream")
+		c.Response().Header().Set("X-Accel-Buffering", "no")
+		connection := http.NewResponseController(c.Response().Writer)
+		sent := func(message []byte) bool {
+			_ = connection.SetWriteDeadline(time.Now().Add(keepAlive))
+			_, err := c.Response().Write(message)
+			return err == nil && connection.Flush() == nil
+		}
+		idle := time.NewTicker(keepAlive)
+		defer idle.Stop()
+
+		var last []byte
+		for open := sent([]byte("retry: 1000\n\n")); open; {
+			if !o.Access.View {
+				sent(event("done", []byte("{}")))
+				return nil
+			}
+			now, err := state(ctx, o)
+			if err != nil {
+				return err
+			}
+			if o.Finished() {
+				sent(event("done", now))
+				return nil
+			}
+			if !bytes.Equal(now, last) && !sent(event("progress", now)) {
+				return nil
+			}
+			last = now
+			select {
+			case r := <-states:
+				o = s.site.opened(c, r)
+			case <-idle.C:
+				open = sent([]byte(":\n\n"))
+			case <-ctx.Done():
+				return nil
+			case <-s.site.closing.Done():
+				return nil
+			}
+		}
+		return nil
+	}
+}
+
+// event frames data. A bare carriage return also ends a line, and would let outside text start a field.
+func event(name string, data []byte) []byte {
+	message := fmt.Appendf(nil, "event: %s\n", name)
+	for line := range bytes.FieldsFuncSeq(data, func(r rune) bool { return r == '\n' || r == '\r' }) {
+		message = append(append(append(message, "data: "...), line...), '\n')
+	}
+	return append(message, '\n')
+}

@@ -1,0 +1,147 @@
+package web
+
+import (
+	"errors"
+	"net/http"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"assay/engine/run"
+	"assay/jobs"
+	"assay/views"
+)
+
+// Kind is all that is particular to one kind of run. The rest of its life cycle, and
+// every route of a single run, is the same for all kinds.
+type Kind struct {
+	jobs.Kind
+	// Pages and API are the paths under which its routes lie, such as "/protocols" and "/v1/protocol-audits".
+	Pages, API string
+	// Parse checks the body of an API submission: a JSON object, with "visibility" taken out.
+	// It reads no chain. Bad input is run.Problems.
+	Parse func(body []byte) (jobs.Input, error)
+	// Report is the whole page of a complete run. It is cached until the run's row changes.
+	Report func(view views.Run, stored Stored) (templ.Component, error)
+	// Failed, which may be nil, adds ways to try again to the page of a failed run.
+	Failed func(view views.Run) templ.Component
+	// Routes, which may be nil, adds the kind's own pages: its gallery, its form and so on.
+	Routes func(*Section)
+	// Examples, which may be nil, lists the runs that are curated from the first start.
+	Examples func() ([]jobs.Example, error)
+}
+
+// Stored is a complete run with the exact bytes of its report.
+type Stored struct {
+	jobs.Run
+	Report []byte
+}
+
+// Section is the part of the site that belongs to one kind.
+type Section struct {
+	// Pages and API add routes below the kind's paths. A body is already read, within its limit, when a handler runs.
+	Pages, API *echo.Group
+	Store      *jobs.Store
+
+	site *Site
+	kind Kind
+}
+
+// Opened is a run that the visitor may see.
+type Opened struct {
+	jobs.Run
+	Access jobs.Access
+	View   views.Run
+}
+
+// Open returns the run that the route's :id names, if the request may see it. A handler
+// returns the error as it is: a wrong token then gets the reply of an unknown id.
+func (s *Section) Open(c echo.Context) (Opened, error) {
+	c.Response().Header().Set("X-Robots-Tag", "noindex, nofollow")
+	found, err := s.Store.Find(c.Request().Context(), s.kind.Name, c.Param("id"))
+	if err != nil {
+		return Opened{}, err
+	}
+	opened := s.site.opened(c, found)
+	if !opened.Access.View {
+		return Opened{}, jobs.ErrNotFound
+	}
+	if found.Public {
+		c.Response().Header().Del("X-Robots-Tag")
+	}
+	c.Set(runKey, found.ID)
+	return opened, nil
+}
+
+func (s *Site) opened(c echo.Context, r jobs.Run) Opened {
+	access := r.Access(c.Request().Header.Get(tokenHeader), c.QueryParam("token"), c.QueryParam("t"), s.browserToken(c))
+	return Opened{Run: r, Access: access, View: views.Run{
+		Kind: r.Kind, ID: r.ID, Title: r.Title, Origin: s.origin(c), Token: access.ViewToken,
+		Status: string(r.Status), Position: r.Place, Steps: r.Progress, Failure: r.Failure, ReportHash: r.ReportHash,
+		Created: r.CreatedAt, Public: r.Public, Owner: access.Manage, Curated: r.Curated,
+	}}
+}
+
+// Listed is an entry of a gallery.
+type Listed struct {
+	Stored
+	// Path is that of its page, by slug where it has one.
+	Path string
+}
+
+// Curated lists the kind's curated runs, oldest first.
+func (s *Section) Curated(c echo.Context) ([]Listed, error) {
+	ctx := c.Request().Context()
+	runs, err := s.Store.Curated(ctx, s.kind.Name)
+	if err != nil {
+		return nil, err
+	}
+	listed := make([]Listed, len(runs))
+	for i, r := range runs {
+		report, err := s.site.cache.get(ctx, r, "report", func() ([]byte, error) { return s.Store.Report(ctx, r.ID) })
+		if err != nil {
+			return nil, err
+		}
+		listed[i] = Listed{Stored{r, report}, s.path(r)}
+	}
+	return listed, nil
+}
+
+func (s *Section) path(r jobs.Run) string {
+	if r.Slug != "" && r.Public {
+		return s.kind.Pages + "/" + r.Slug
+	}
+	return s.kind.Pages + "/" + r.ID
+}
+
+// Submit ends a form's handler. It admits the run, with the form's "visibility", and sends the
+// browser to its page. Where a limit refuses it, the visitor gets the form that again draws.
+func (s *Section) Submit(c echo.Context, input jobs.Input, again func(run.Problems) templ.Component) error {
+	ownerToken := s.site.browserToken(c)
+	if ownerToken == "" {
+		ownerToken = jobs.NewOwnerToken()
+	}
+	public, err := isPublic(c.FormValue("visibility"))
+	var admitted jobs.Run
+	if err == nil {
+		admitted, err = s.admit(c, input, public, ownerToken)
+	}
+	if err != nil {
+		return Again(c, err, again)
+	}
+	s.site.remember(c, ownerToken)
+	view := s.site.opened(c, admitted).View
+	view.Token = admitted.Access(ownerToken).ViewToken
+	return c.Redirect(http.StatusSeeOther, view.Link(""))
+}
+
+// Again answers a form that cannot go ahead with the form itself, so that nothing typed is lost.
+// It takes any error: bad input, a limit, an outage. The status and Retry-After are the API's.
+func Again(c echo.Context, err error, form func(run.Problems) templ.Component) error {
+	failure := explain(c, err)
+	problems, ok := errors.AsType[run.Problems](err)
+	if !ok {
+		problems = run.Problems{{Message: failure.Detail}}
+	}
+	return Render(c, failure.Status, form(problems))
+}

@@ -1,0 +1,57 @@
+package web
+
+import (
+	"net/http"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"assay/jobs"
+	"assay/views"
+)
+
+// runPage shows a run as it waits, runs, has failed or is complete.
+func (s *Section) runPage(c echo.Context) error {
+	o, err := s.Open(c)
+	if err != nil {
+		return err
+	}
+	ctx := c.Request().Context()
+	switch o.Status {
+	case jobs.Complete:
+		return s.sendCached(c, o, echo.MIMETextHTMLCharsetUTF8, func() ([]byte, error) {
+			report, err := s.Store.Report(ctx, o.ID)
+			if err != nil {
+				return nil, err
+			}
+			page, err := s.kind.Report(o.View, Stored{o.Run, report})
+			if err != nil {
+				return nil, err
+			}
+			return html(ctx, page)
+		})
+	case jobs.Failed:
+		if s.kind.Failed != nil {
+			c.SetRequest(c.Request().WithContext(templ.WithChildren(ctx, s.kind.Failed(o.View))))
+		}
+		return Render(c, http.StatusOK, views.FailedPage(o.View))
+	default:
+		return Render(c, http.StatusOK, views.WaitingPage(o.View))
+	}
+}
+
+// mine lists the runs that were submitted from this browser.
+func (s *Site) mine(c echo.Context) error {
+	const shown = 200
+	var mine []views.Run
+	if token := s.browserToken(c); token != "" {
+		runs, err := s.Store.Owned(c.Request().Context(), token, shown)
+		if err != nil {
+			return err
+		}
+		for _, r := range runs {
+			mine = append(mine, s.opened(c, r).View)
+		}
+	}
+	return Render(c, http.StatusOK, views.MinePage(mine))
+}
