@@ -45,8 +45,8 @@ func NewBrowser(t testing.TB) *Browser {
 			if err != nil {
 				return
 			}
-			if text := fmt.Sprint(message); strings.Contains(text, "Content Security Policy") || strings.Contains(text, "Uncaught") {
-				t.Errorf("the browser reports: %s", text)
+			if message.IsException() || strings.Contains(message.Text, "Content Security Policy") {
+				t.Errorf("the browser reports: %s", message)
 			}
 		}
 	}()

@@ -18,6 +18,14 @@ type commands struct {
 	Screen         screenCommand  `cmd:"" group:"Agents and wallets" help:"Simulate a Solana transaction and hold it to a mandate before it is sent."`
 	CertifyJupiter jupiterCommand `cmd:"" group:"Agents and wallets" help:"Say whether a wallet's Jupiter Perps book is delta-neutral."`
 
+	Serve   serveCommand   `cmd:"" group:"Site" help:"Serve the site and the API, and execute their runs."`
+	Worker  workerCommand  `cmd:"" group:"Site" help:"Execute runs from the queue."`
+	Migrate migrateCommand `cmd:"" group:"Site" help:"Bring the database's schema up to date."`
+	List    listCommand    `cmd:"" group:"Site" help:"List stored runs."`
+	Publish publishCommand `cmd:"" group:"Site" help:"Make a stored run public and put it in its gallery."`
+	Cancel  cancelCommand  `cmd:"" group:"Site" help:"Stop a run that waits or runs."`
+	Delete  deleteCommand  `cmd:"" group:"Site" help:"Remove a stored run for good."`
+	Keys    keysCommand    `cmd:"" group:"Site" help:"Create, list and revoke API keys."`
 	Version versionCommand `cmd:"" group:"Site" help:"Print this build's version."`
 }
 

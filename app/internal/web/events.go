@@ -15,9 +15,13 @@ import (
 // keepAlive is shorter than the idle timeout of common proxies.
 const keepAlive = 20 * time.Second
 
-func stateHTML(ctx context.Context, o Opened) ([]byte, error) { return html(ctx, views.Progress(o.View)) }
+func stateHTML(ctx context.Context, o Opened) ([]byte, error) {
+	return html(ctx, views.Progress(o.View))
+}
 
-func (s *Section) stateJSON(_ context.Context, o Opened) ([]byte, error) { return encode(s.document(o)) }
+func (s *Section) stateJSON(_ context.Context, o Opened) ([]byte, error) {
+	return encode(s.document(o))
+}
 
 // events streams a run as server-sent events. Each "progress" event is its whole state, so a
 // client that reconnects has missed nothing. "done" follows when the run ends, or when the

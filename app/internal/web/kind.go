@@ -39,9 +39,10 @@ type Stored struct {
 
 // Section is the part of the site that belongs to one kind.
 type Section struct {
-	// Pages and API add routes below the kind's paths. A body is already read, within its limit, when a handler runs.
-	Pages, API *echo.Group
-	Store      *jobs.Store
+	// Pages and API add routes below the kind's paths, and Root anywhere else. A body is
+	// already read, within its limit, when a handler runs.
+	Pages, API, Root *echo.Group
+	Store            *jobs.Store
 
 	site *Site
 	kind Kind

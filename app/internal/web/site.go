@@ -15,6 +15,7 @@ import (
 	"assay/app/internal/settings"
 	"assay/jobs"
 	"assay/static"
+	"assay/views"
 )
 
 // Options is what a Site is made from.
@@ -67,19 +68,15 @@ func New(ctx context.Context, opts Options) *Site {
 	if opts.Metrics {
 		e.GET("/metrics", echo.WrapHandler(opts.Ops))
 	}
-	s.pageRoutes()
+	e.GET(views.Mine, s.mine)
 	for _, kind := range opts.Kinds {
-		section := &Section{Pages: e.Group(kind.Pages), API: e.Group(kind.API), Store: opts.Store, site: s, kind: kind}
+		section := &Section{Pages: e.Group(kind.Pages), API: e.Group(kind.API), Root: e.Group(""), Store: opts.Store, site: s, kind: kind}
 		section.runRoutes()
 		if kind.Routes != nil {
 			kind.Routes(section)
 		}
 	}
 	return s
-}
-
-func (s *Site) pageRoutes() {
-	s.echo.GET("/runs", s.mine)
 }
 
 // runRoutes adds what every kind has. Each route with an :id goes through Open.
