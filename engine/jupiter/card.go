@@ -57,7 +57,6 @@ type Card struct {
 	MandateSource  string    `json:"mandate_source"`
 	AssessmentKind string    `json:"assessment_kind"`
 	Origin         Origin    `json:"origin"`
-	Title          string    `json:"title,omitzero"`
 	Credit         string    `json:"credit,omitzero"`
 	Wallets        []Wallet  `json:"wallets,omitzero"`
 	SnapshotSlot   uint64    `json:"snapshot_slot"`

@@ -75,7 +75,7 @@ func (rec recording) card() (Card, error) {
 
 func (rec recording) provenance(slot uint64) Card {
 	card := Card{
-		Schema: "assay.due-diligence.v1", Origin: rec.Origin, Title: rec.Title, Credit: rec.Credit, RPCSource: rec.Host,
+		Schema: "assay.due-diligence.v1", Origin: rec.Origin, Credit: rec.Credit, RPCSource: rec.Host,
 		AssessmentKind: assessmentKinds[rec.Origin], SnapshotSlot: slot, Mandate: rec.Mandate, MandateSource: "requester",
 	}
 	if m, ours := rec.Mandate, book.DefaultMandate; m.MaxNetBps == ours.MaxNetBps && m.DustBps == ours.DustBps && m.DustUSD.Equal(ours.DustUSD.Decimal) {

@@ -180,9 +180,9 @@ func TestSamples(t *testing.T) {
 		"dust-wallet":        "NOTHING_TO_CERTIFY made_up",
 		"recorded-btc-short": "FLAG; MandateDeviation 436117349 recorded",
 	}
-	for _, name := range jupiter.Samples() {
-		card, _ := cardOf(t, jupiter.Request{Sample: name}, nil)
-		expect(t, want[name], outcome(card), card.Origin)
+	for _, sample := range jupiter.Samples() {
+		card, _ := cardOf(t, jupiter.Request{Sample: sample.Name}, nil)
+		expect(t, want[sample.Name], outcome(card), card.Origin)
 	}
 }
 

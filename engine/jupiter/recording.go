@@ -16,7 +16,6 @@ import (
 // recording is all that a card is made from: either Readings or Figures.
 type recording struct {
 	Origin  Origin             `json:"origin"`
-	Title   string             `json:"title,omitzero"`
 	Credit  string             `json:"credit,omitzero"`
 	Mandate book.Mandate       `json:"mandate"`
 	Wallets []solana.PublicKey `json:"wallets,omitzero"`

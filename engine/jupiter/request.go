@@ -101,10 +101,7 @@ func (r Request) resolve() (Request, recording, error) {
 		// A document that does not parse is among the problems.
 		r.Trace, _ = document.Parse(r.Trace)
 	default:
-		var known bool
-		if rec, known = samples()[r.Sample]; !known {
-			problems.Addf("sample", "must be one of %s", strings.Join(Samples(), ", "))
-		}
+		rec, problems = findSample(r.Sample)
 	}
 	rec.Mandate = book.DefaultMandate
 	if r.Mandate != nil {

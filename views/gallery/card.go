@@ -19,6 +19,8 @@ import (
 type Entry struct {
 	Run  views.Run
 	Card jupiter.Card
+	// Reading is the curator's sentence about it, if any.
+	Reading string
 }
 
 func assetName(asset string) string { return views.Short(asset) }

@@ -1,0 +1,74 @@
+package certifications
+
+import (
+	"cmp"
+	"errors"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/a-h/templ"
+	"github.com/labstack/echo/v4"
+
+	"assay/app/internal/web"
+	"assay/engine/certify"
+	"assay/engine/run"
+	"assay/jobs"
+	"assay/views/agents"
+)
+
+// form takes its first values from the query, so that a link can fill it in.
+func form(c echo.Context) error {
+	values := c.QueryParams()
+	values.Set("script", cmp.Or(values.Get("script"), agents.ExampleScript))
+	return web.Render(c, http.StatusOK, agents.FormPage(values, nil))
+}
+
+func submit(s *web.Section, c echo.Context) error {
+	values := c.Request().PostForm
+	again := func(problems run.Problems) templ.Component { return agents.FormPage(values, problems) }
+	submitted, err := read(values)
+	if err != nil {
+		return web.Again(c, err, again)
+	}
+	return s.Submit(c, submitted, again)
+}
+
+func read(values url.Values) (jobs.Input, error) {
+	var problems run.Problems
+	request := certify.Request{
+		Policy: values.Get("policy"), Scenario: values.Get("scenario"), Invariants: values.Get("invariants"),
+		Mandate: web.Numbers(values, "mandate.", "max_size", "instrument", "max_value_out"),
+	}
+	if typed := strings.TrimSpace(values.Get("seed")); typed != "" {
+		seed, err := strconv.ParseUint(typed, 10, 53)
+		if request.Seed = &seed; err != nil {
+			problems.Addf("seed", "must be a whole number from 0 to 2^53 - 1")
+		}
+	}
+	// Someone who wrote a script must not be shown a built-in agent's verdict as theirs.
+	switch words := strings.Fields(values.Get("script")); {
+	case request.Policy == "":
+		request.Script = append([]byte{}, values.Get("script")...)
+	case len(words) > 0 && !slices.Equal(words, strings.Fields(agents.ExampleScript)):
+		problems.Addf("policy", "is a built-in agent, but the script was changed too; choose your script, or empty its field")
+	}
+
+	request, err := request.Resolve()
+	found, isProblems := errors.AsType[run.Problems](err)
+	if err != nil && !isProblems {
+		return jobs.Input{}, err
+	}
+	for _, problem := range found {
+		if path, inScript := strings.CutPrefix(problem.Field, "script."); inScript {
+			problem = run.Problem{Field: "script", Message: "its " + path + " " + problem.Message}
+		}
+		problems = append(problems, problem)
+	}
+	if problems != nil {
+		return jobs.Input{}, problems
+	}
+	return input(request)
+}

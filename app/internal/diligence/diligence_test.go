@@ -1,0 +1,131 @@
+package diligence_test
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/gagliardetto/solana-go"
+
+	"assay/app/internal/apptest"
+	"assay/engine/enginetest"
+	"assay/engine/jupiter"
+	"assay/engine/run"
+)
+
+const key = "K3yThatMustNotShow"
+
+var wallet, second = solana.PublicKey{77, 1}, solana.PublicKey{88, 2}
+
+func start(t *testing.T, chain http.Handler, flags ...string) *apptest.Server {
+	endpoint := strings.Replace(enginetest.Serve(t, chain), "//", "//user:"+key+"@", 1) + "/" + key + "?api-key=" + key
+	server := apptest.Start(t, append(flags, "--solana-rpc="+endpoint)...)
+	t.Cleanup(func() {
+		if strings.Contains(server.Log.String(), key) {
+			t.Error("the endpoint's key reached the log")
+		}
+	})
+	return server
+}
+
+func chain(feedAge time.Duration) enginetest.SolanaChain {
+	return enginetest.SolanaChain{
+		Slot: 450_000_123,
+		Books: map[solana.PublicKey][]enginetest.SolanaAccount{
+			wallet: {enginetest.PerpsPosition(wallet, enginetest.CustodySOL, 40_000, 100), enginetest.PerpsPosition(wallet, enginetest.CustodySOL, -50_000, 125)},
+			second: {enginetest.PerpsPosition(second, enginetest.CustodySOL, -12_000, 120), enginetest.PerpsPosition(second, enginetest.CustodyBTC, 300, 60_000)},
+		},
+		Accounts: append(enginetest.PerpsSOLMarket(115, time.Now().Add(-feedAge)), enginetest.SolanaAccount{Address: wallet, Lamports: 96_500_000_000}),
+	}
+}
+
+func TestAPI(t *testing.T) {
+	server := start(t, chain(time.Hour))
+	done := server.Wait(server.Submit("/v1/due-diligence", `{"wallet": "`+wallet.String()+`"}`))
+	page := server.Get(done.URL).Expect(http.StatusOK)
+	record, err := run.ReadBundle(bytes.NewReader(server.Get(done.API+"/bundle", "X-Audit-Token", done.ViewToken).Body))
+	if checks, _ := jupiter.Verify(record); err != nil || !checks.Held() || done.Verdict != "PASS" {
+		t.Error(done.Verdict, checks, err)
+	}
+	if shown := fmt.Sprintf("%s %s %s", page.Body, done.Report, record.Evidence); strings.Contains(shown, key) {
+		t.Error("the endpoint's key is shown")
+	}
+	if text := page.Page().Find("main").Text(); !strings.Contains(text, "The feed is stale") || strings.Contains(text, "$115") {
+		t.Error(text)
+	}
+	apptest.NewClient(t, server.URL).Get(done.API).Expect(http.StatusNotFound)
+
+	if traced := server.Wait(server.Submit("/v1/due-diligence", `{"trace": [{"slot": 1, "positions": []}]}`)); traced.Verdict != "NOTHING_TO_CERTIFY" {
+		t.Errorf("%+v", traced)
+	} else {
+		server.Get(traced.URL).Expect(http.StatusOK)
+	}
+	server.Do(http.MethodPost, "/v1/due-diligence", `{"wallet": "`+wallet.String()+`", "polls": 60}`).Expect(http.StatusUnprocessableEntity)
+}
+
+func TestARefusingEndpointFailsTheRunAndKeepsItsKey(t *testing.T) {
+	server := start(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		fmt.Fprintf(w, `{"id": 1, "error": {"code": -32601, "message": "not on the plan of %s"}}`, r.RequestURI)
+	}))
+	done := server.Wait(server.Submit("/v1/due-diligence", `{"wallet": "`+wallet.String()+`"}`))
+	page := string(server.Get(done.URL).Body)
+	if done.Status != "failed" || done.Report != nil || !strings.Contains(page, "serves getProgramAccounts") || strings.Contains(done.Failure+page, key) {
+		t.Errorf("%+v", done)
+	}
+}
+
+func TestTheFormWithNoScript(t *testing.T) {
+	server := start(t, chain(0))
+	form := url.Values{"wallet": {wallet.String()}, "further_wallets": {"nonsense"}, "marks": {"sol = 1,234"}}
+	page := server.PostForm("/gallery", form).Expect(http.StatusUnprocessableEntity).Page()
+	if page.Find("#wallet").AttrOr("value", "") != wallet.String() || page.Find("#marks[aria-invalid], #further_wallets[aria-invalid]").Length() != 2 {
+		t.Error(page.Find("#problems").Text())
+	}
+	form = url.Values{"wallet": {wallet.String()}, "marks": {"sol = 90.5, BTC=1"}}
+	if text := server.Follow(server.PostForm("/gallery", form)).Page().Find("#provenance").Text(); !strings.Contains(text, "$90.50, given by the requester") {
+		t.Error(text)
+	}
+}
+
+func TestFromTheFormToASharedCard(t *testing.T) {
+	server := start(t, chain(0), "--examples")
+	cards := func(query string) int { return server.Get("/gallery" + query).Page().Find("#cards article").Length() }
+	apptest.Eventually(t, "the examples are listed", func() bool { return cards("") == 5 })
+	for query, want := range map[string]int{"?verdict=flag": 3, "?asset=BTC": 2, "?verdict=PASS&asset=SOL": 1, "?verdict=PASS&asset=BTC": 0} {
+		if got := cards(query); got != want {
+			t.Errorf("%s lists %d cards, want %d", query, got, want)
+		}
+	}
+	if text := server.Get("/gallery/recorded-btc-short").Page().Find(".certificate").Text(); !strings.Contains(text, "Recorded chain data") ||
+		!strings.Contains(text, "mppsol/probatio-svm") || !strings.Contains(text, "may not be the wallet's whole book") {
+		t.Error(text)
+	}
+
+	b := apptest.NewBrowser(t)
+	for _, page := range []string{"/jupiter-drift", "/method", ""} {
+		b.Open(server.URL + "/gallery" + page)
+		b.Inspect("gallery" + strings.ReplaceAll(page, "/", "-"))
+	}
+	b.Fill("#wallet", "  https://solscan.io/account/"+wallet.String()+" ")
+	b.Click("#check summary")
+	b.Fill("#further_wallets", second.String())
+	b.Click("#check button")
+	// 400 long against 400 + 100 short.
+	if summary := b.Text("#summary"); !strings.Contains(summary, "SOL is 11.12% net short") || !strings.Contains(b.Text("#spot"), "96.5") {
+		t.Error(summary)
+	}
+	b.Inspect("gallery-card")
+
+	link := apptest.Eval[string](b, `document.querySelector("#share-link").value`)
+	stranger := apptest.NewClient(t, server.URL)
+	page := stranger.Get(link).Expect(http.StatusOK).Page()
+	if page.Find(`#verdict[data-verdict="FLAG"]`).Length() != 1 || page.Find("#owner").Length() != 0 || cards("") != 5 {
+		t.Errorf("the shared link shows %s", page.Find("main").Text())
+	}
+	bare, _, _ := strings.Cut(link, "?")
+	stranger.Get(bare).Expect(http.StatusNotFound)
+}

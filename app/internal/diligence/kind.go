@@ -1,0 +1,116 @@
+// Package diligence puts Jupiter due diligence on the site's run life cycle.
+package diligence
+
+import (
+	"context"
+	"errors"
+	"net/http"
+	"time"
+
+	"github.com/a-h/templ"
+	"github.com/go-json-experiment/json"
+	"github.com/labstack/echo/v4"
+
+	"assay/app/internal/settings"
+	"assay/app/internal/web"
+	"assay/engine/jupiter"
+	"assay/engine/run"
+	"assay/jobs"
+	"assay/views"
+	"assay/views/gallery"
+)
+
+type desk struct {
+	endpoint string
+	// longestPolling leaves a run the other half of its time limit for the reading itself.
+	longestPolling time.Duration
+}
+
+// Kind reads wallets through the operator's Solana endpoint.
+func Kind(s settings.Worker) (web.Kind, error) {
+	d := desk{string(s.SolanaRPC), s.TimeLimit / 2}
+	return web.Kind{
+		Kind:  jobs.Kind{Name: run.KindDueDiligence, Execute: d.execute, Verdict: web.VerdictField},
+		Pages: views.Gallery, API: "/v1/due-diligence",
+		Parse: func(body []byte) (jobs.Input, error) { return d.input(jupiter.ParseRequest(body)) },
+		Report: func(view views.Run, stored web.Stored) (templ.Component, error) {
+			e, err := entry(view, stored)
+			return gallery.CardPage(e), err
+		},
+		Routes: func(s *web.Section) {
+			s.Pages.GET("", func(c echo.Context) error { return list(s, c) })
+			s.Pages.POST("", func(c echo.Context) error { return d.submit(s, c) })
+			s.Pages.GET("/method", func(c echo.Context) error { return web.Render(c, http.StatusOK, gallery.MethodPage()) })
+		},
+		Examples: examples,
+	}, nil
+}
+
+// input takes what resolving a request gave.
+func (d desk) input(request jupiter.Request, err error) (jobs.Input, error) {
+	if err != nil {
+		return jobs.Input{}, err
+	}
+	var problems run.Problems
+	if time.Duration((request.Polls-1)*request.IntervalSeconds)*time.Second > d.longestPolling {
+		problems.Addf("polls", "must be over within %.0f seconds on this site; the command line can poll for longer", d.longestPolling.Seconds())
+		return jobs.Input{}, problems
+	}
+	input := jobs.Input{Title: "Submitted trace"}
+	if request.Wallet != "" {
+		input.Title = "Wallet " + views.Short(request.Wallet)
+	} else if request.Sample != "" {
+		input.Title = "Sample: " + request.Sample
+	}
+	input.Document, err = json.Marshal(request)
+	return input, err
+}
+
+func (d desk) execute(ctx context.Context, attempt *jobs.Attempt) (run.Record, error) {
+	request, err := jupiter.ParseRequest(attempt.Input)
+	if err != nil {
+		return run.Record{}, err
+	}
+	if request.Wallet != "" && d.endpoint == "" {
+		return run.Record{}, errors.New("this site has no Solana endpoint; its operator can set ASSAY_SOLANA_RPC")
+	}
+	return jupiter.Run(ctx, request, d.endpoint, attempt.Progress)
+}
+
+func entry(view views.Run, stored web.Stored) (gallery.Entry, error) {
+	e := gallery.Entry{Run: view, Reading: stored.Reading}
+	err := json.Unmarshal(stored.Report, &e.Card)
+	return e, err
+}
+
+func curated(s *web.Section, c echo.Context) ([]gallery.Entry, error) {
+	listed, err := s.Curated(c)
+	entries := make([]gallery.Entry, len(listed))
+	for i := 0; i < len(listed) && err == nil; i++ {
+		entries[i], err = entry(listed[i].View(), listed[i].Stored)
+	}
+	return entries, err
+}
+
+func list(s *web.Section, c echo.Context) error {
+	entries, err := curated(s, c)
+	if err != nil {
+		return err
+	}
+	return web.Render(c, http.StatusOK, gallery.ListPage(entries, c.QueryParams(), nil))
+}
+
+func examples() (seeds []jobs.Example, err error) {
+	for _, sample := range jupiter.Samples() {
+		request := jupiter.Request{Sample: sample.Name}
+		document, err := json.Marshal(request)
+		if err != nil {
+			return nil, err
+		}
+		seeds = append(seeds, jobs.Example{
+			Slug: sample.Name, Title: sample.Title, Input: document,
+			Record: func(ctx context.Context) (run.Record, error) { return jupiter.Run(ctx, request, "", nil) },
+		})
+	}
+	return seeds, nil
+}
