@@ -108,7 +108,7 @@ func (h figuredHolding) position(needMark bool) (p Position, problems run.Proble
 	return p, nil
 }
 
-var assetText = regexp.MustCompile(`^[A-Za-z0-9._-]{1,44}$`)
+var assetText = regexp.MustCompile(`^[A-Za-z0-9]([A-Za-z0-9._-]{0,42}[A-Za-z0-9])?$`)
 
 // assetName puts a symbol in capitals, so that "sol" offsets "SOL". An address keeps its case.
 func assetName(text string) (name string, valid bool) {
