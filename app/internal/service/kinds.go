@@ -1,6 +1,8 @@
 package service
 
 import (
+	"assay/app/internal/certifications"
+	"assay/app/internal/diligence"
 	"assay/app/internal/settings"
 	"assay/app/internal/web"
 )
@@ -9,6 +11,8 @@ import (
 func Kinds(s settings.Worker) ([]web.Kind, error) {
 	table := []func(settings.Worker) (web.Kind, error){
 		// Each entry is the Kind function of a package beside this one.
+		certifications.Kind,
+		diligence.Kind,
 	}
 	kinds := make([]web.Kind, len(table))
 	for i, build := range table {
