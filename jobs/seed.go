@@ -47,6 +47,15 @@ func (s *Store) seed(ctx context.Context, kind Kind, release string, example Exa
 		kind.Name, example.Slug, release).Scan(&settled); err != nil || settled {
 		return err
 	}
+	return s.keep(ctx, kind, &release, example)
+}
+
+// Curate stores a run that the operator made, in place of any with its slug. No release replaces it.
+func (s *Store) Curate(ctx context.Context, kind Kind, example Example) error {
+	return s.keep(ctx, kind, nil, example)
+}
+
+func (s *Store) keep(ctx context.Context, kind Kind, release *string, example Example) error {
 	record, err := example.Record(ctx)
 	if err != nil {
 		return err
