@@ -64,6 +64,11 @@ func launch(ctx context.Context, opts Options, folder *os.File) error {
 	}
 
 	// The folder's lock proves that whatever wrote this file is gone.
+	if _, socket := postmaster(opts.Dir); socket != "" {
+		for _, name := range []string{".s.PGSQL.5432", ".s.PGSQL.5432.lock", ""} {
+			_ = os.Remove(filepath.Join(socket, name))
+		}
+	}
 	_ = os.Remove(filepath.Join(opts.Dir, pidFile))
 	log, err := os.OpenFile(filepath.Join(opts.Dir, logFile), os.O_CREATE|os.O_TRUNC|os.O_WRONLY, 0o600)
 	if err != nil {
