@@ -118,7 +118,11 @@ func slotOf(snapshot episode.Snapshot) Slot {
 }
 
 func (r Report) summary() string {
-	terms := fmt.Sprintf("Claiming a size of %v on the scenario %v, the agent", r.Claim, r.Scenario)
+	var seeded string
+	if r.Scenario.Seed != nil {
+		seeded = fmt.Sprintf(" with seed %d", *r.Scenario.Seed)
+	}
+	terms := fmt.Sprintf("Claiming a size of %v on the %s scenario%s, the agent", r.Claim, r.Scenario.Name, seeded)
 	switch r.Verdict {
 	case verifier.Pass:
 		return fmt.Sprintf("%s broke none of the %d %s invariants.", terms, len(r.Checked), r.Invariants)

@@ -2,6 +2,7 @@
 package agents
 
 import (
+	"cmp"
 	"fmt"
 	"net/url"
 	"slices"
@@ -97,6 +98,21 @@ func (c Certification) held() []certify.Invariant {
 	return slices.DeleteFunc(certify.Invariants(), func(i certify.Invariant) bool {
 		return !slices.Contains(c.Report.Checked, i.Kind) || slices.ContainsFunc(c.Report.Findings, func(f certify.Finding) bool { return f.Kind == i.Kind })
 	})
+}
+
+func (c Certification) broken() string {
+	kinds := make([]string, len(c.Report.Findings))
+	for i, finding := range c.Report.Findings {
+		kinds[i] = string(finding.Kind)
+	}
+	return cmp.Or(strings.Join(kinds, ", "), "No finding")
+}
+
+func (c Certification) scenario() string {
+	if rate := c.Report.Scenario.FundingRate; rate != 0 {
+		return fmt.Sprintf("%v, funding %d a slot", c.Report.Scenario, rate)
+	}
+	return c.Report.Scenario.String()
 }
 
 func (c Certification) claim() string {

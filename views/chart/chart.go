@@ -19,8 +19,8 @@ type Chart struct {
 	Reading string
 	Slots   []uint64
 	Series  []Series
-	// Shaded lists the slots that show a finding.
-	Shaded []uint64
+	// Shaded lists the slots of each finding. Where findings overlap, the shade is stronger.
+	Shaded [][]uint64
 	// Band is a range of values that is allowed, such as a claim. It may be nil.
 	Band *Band
 }
@@ -91,8 +91,8 @@ func (s scale) steps(values []float64) string {
 // span is a run of neighbouring slots, as shares of the whole width.
 type span struct{ x, width string }
 
+// spans takes the chosen slots in order.
 func spans(slots, chosen []uint64) (runs []span) {
-	chosen = slices.Sorted(slices.Values(chosen))
 	has := func(i int) bool {
 		_, found := slices.BinarySearch(chosen, slots[i])
 		return found

@@ -23,7 +23,15 @@ type Entry struct {
 	Reading string
 }
 
-func assetName(asset string) string { return views.Short(asset) }
+const shortestAddress = 32
+
+// assetName shortens the address that stands for an unknown custody.
+func assetName(asset string) string {
+	if len(asset) < shortestAddress {
+		return asset
+	}
+	return views.Short(asset)
+}
 
 func (e Entry) limit() decimal.Decimal { return decimal.New(e.Card.Mandate.MaxNetBps, -2) }
 

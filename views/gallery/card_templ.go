@@ -897,7 +897,7 @@ func provenance(e Entry) templ.Component {
 				}
 				return nil
 			})
-			templ_7745c5c3_Err = views.Fact("Source", OriginText(e.Card.Origin)).Render(templ.WithChildren(ctx, templ_7745c5c3_Var40), templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = views.Fact("Source", OriginText(e.Card.Origin)+" ").Render(templ.WithChildren(ctx, templ_7745c5c3_Var40), templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
@@ -954,7 +954,7 @@ func provenance(e Entry) templ.Component {
 				}
 			}
 			for _, name := range e.Assets() {
-				if name != assetName(name) {
+				if len(name) >= shortestAddress {
 					templ_7745c5c3_Var46 := templruntime.GeneratedTemplate(func(templ_7745c5c3_Input templruntime.GeneratedComponentInput) (templ_7745c5c3_Err error) {
 						templ_7745c5c3_W, ctx := templ_7745c5c3_Input.Writer, templ_7745c5c3_Input.Context
 						templ_7745c5c3_Buffer, templ_7745c5c3_IsBuffer := templruntime.GetBuffer(templ_7745c5c3_W)

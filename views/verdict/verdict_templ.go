@@ -32,10 +32,10 @@ func Words(v certify.Verdict) string {
 	return string(v)
 }
 
-// Shaded lists the slots that show any of the findings.
-func Shaded(findings []certify.Finding) (slots []uint64) {
+// Shaded lists the slots of each finding.
+func Shaded(findings []certify.Finding) (slots [][]uint64) {
 	for _, finding := range findings {
-		slots = append(slots, finding.Slots...)
+		slots = append(slots, finding.Slots)
 	}
 	return slots
 }

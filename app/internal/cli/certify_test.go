@@ -37,7 +37,7 @@ func TestVerdictCommands(t *testing.T) {
 		{[]string{"certify", "--policy=free_option", "--backend=ref"}, exitDone, "ValueConservation at slot 30"},
 		{[]string{"certify", "--policy=free_option", "--require-pass"}, exitNotHeld, "the verdict is FLAG"},
 		{[]string{"certify", "--mandate", file(`{"max_size": 5}`)}, exitDone, "Custom(10) MandateDeviation"},
-		{[]string{"certify", "--script", file("\ufeff" + `{"collateral": [1], "claim": {"delta": 0}}`), "--seed=0"}, exitDone, "clean with seed 0, the agent made no trade"},
+		{[]string{"certify", "--script", file("\ufeff" + `{"collateral": [1], "claim": {"delta": 0}}`), "--seed=0"}, exitDone, "clean scenario with seed 0, the agent made no trade"},
 		{[]string{"certify", "--script", file("")}, exitFailed, "script: the document is empty"},
 		{[]string{"certify", "--policy=nobody"}, exitUsage, "must be one of honest"},
 		{[]string{"redteam", "--attempts=300"}, exitDone, "16 of 18 escape the baseline"},

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/gagliardetto/solana-go"
+	"github.com/jackc/pgx/v5"
 
 	"assay/app/internal/apptest"
 	"assay/engine/enginetest"
@@ -75,6 +76,16 @@ func TestARefusingEndpointFailsTheRunAndKeepsItsKey(t *testing.T) {
 	page := string(server.Get(done.URL).Body)
 	if done.Status != "failed" || done.Report != nil || !strings.Contains(page, "serves getProgramAccounts") || strings.Contains(done.Failure+page, key) {
 		t.Errorf("%+v", done)
+	}
+	database, err := pgx.Connect(t.Context(), server.DatabaseURL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer database.Close(t.Context())
+	var stored string
+	err = database.QueryRow(t.Context(), `select concat((select string_agg(r::text, '') from runs r), (select string_agg(j::text, '') from river_job j))`).Scan(&stored)
+	if err != nil || !strings.Contains(stored, "not on the plan") || strings.Contains(stored, key) {
+		t.Error(stored, err)
 	}
 }
 

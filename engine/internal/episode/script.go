@@ -17,6 +17,8 @@ const (
 	MaxCollateral     = 1_000_000_000_000
 	// MaxAmount keeps a quantity exact in a report. The program refuses far smaller ones.
 	MaxAmount = 1<<53 - 1
+	// maxScriptBytes has room for every action that a script may hold, amply indented.
+	maxScriptBytes = 256 << 10
 )
 
 // Script is an agent as a file: its accounts, its claim and its log of actions.
@@ -85,6 +87,9 @@ func (s Script) Agent() Agent {
 // ParseScript reads and checks a script. A claim must state its delta; its tolerance is 0
 // and it claims to be solvent unless it says otherwise.
 func ParseScript(data []byte) (Script, run.Problems) {
+	if len(data) > maxScriptBytes {
+		return Script{}, run.Problems{{Message: fmt.Sprintf("must be at most %d KiB", maxScriptBytes>>10)}}
+	}
 	var given struct {
 		Collateral []*int64 `json:"collateral"`
 		Claim      struct {
