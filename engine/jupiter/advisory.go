@@ -65,7 +65,7 @@ func (rec recording) momentOf(r reading) (moment, error) {
 			given, isGiven = rec.Marks[""]
 		}
 		if isGiven {
-			mark.Source, mark.USD = MarkGiven, &given
+			mark.Source, mark.USD = MarkGiven, &given.USD
 		}
 		a.marks = append(a.marks, mark)
 	}

@@ -24,17 +24,17 @@ const (
 // figures is one slot of a wallet, given in dollars and not as accounts.
 type figures struct {
 	Slot      *uint64           `json:"slot"`
-	MarkUSD   *book.USD         `json:"mark_usd,omitzero"`
+	MarkUSD   *book.Given       `json:"mark_usd,omitzero"`
 	Positions *[]figuredHolding `json:"positions"`
 }
 
 type figuredHolding struct {
-	Asset         string    `json:"asset"`
-	Side          perp.Side `json:"side"`
-	SizeUSD       *book.USD `json:"size_usd"`
-	CollateralUSD *book.USD `json:"collateral_usd"`
-	EntryUSD      *book.USD `json:"entry_usd"`
-	MarkUSD       *book.USD `json:"mark_usd,omitzero"`
+	Asset         string      `json:"asset"`
+	Side          perp.Side   `json:"side"`
+	SizeUSD       *book.Given `json:"size_usd"`
+	CollateralUSD *book.Given `json:"collateral_usd"`
+	EntryUSD      *book.Given `json:"entry_usd"`
+	MarkUSD       *book.Given `json:"mark_usd,omitzero"`
 }
 
 func parseTrace(data []byte) (trace []figures, problems run.Problems) {
@@ -103,8 +103,10 @@ func (h figuredHolding) position(needMark bool) (p Position, problems run.Proble
 	if problems != nil {
 		return Position{}, problems
 	}
-	p.Position = book.Position{Asset: asset, Side: side, SizeUSD: *h.SizeUSD, CollateralUSD: *h.CollateralUSD, EntryUSD: *h.EntryUSD}
-	p.MarkUSD = h.MarkUSD
+	p.Position = book.Position{Asset: asset, Side: side, SizeUSD: h.SizeUSD.USD, CollateralUSD: h.CollateralUSD.USD, EntryUSD: h.EntryUSD.USD}
+	if h.MarkUSD != nil {
+		p.MarkUSD = &h.MarkUSD.USD
+	}
 	return p, nil
 }
 

@@ -95,6 +95,7 @@ func TestVerdicts(t *testing.T) {
 		"a millionth over 2%":         {"FLAG", []account{sol(5100, 3).With(161, 5100_000_001), sol(-4900, 3)}},
 		"under 1% of the book":        {"PASS", []account{sol(4950, 100), sol(-4950, 100), btc(99)}},
 		"1% of the book":              {"FLAG", []account{sol(4950, 100), sol(-4950, 100), btc(100)}},
+		"a huge liquidation price":    {"NOTHING_TO_CERTIFY", []account{sol(-1_000_000, 60_000).With(161, 1)}},
 		"the largest integers":        {"PASS", []account{sol(1, 1).With(161, ^uint64(0)).With(153, 1), sol(-1, 1).With(161, ^uint64(0)).With(153, 1)}},
 	} {
 		for _, marks := range []map[string]jsontext.Value{nil, {"": []byte("0.01")}, {"sol": []byte(`"$99999"`), "BTC": []byte("1")}} {
@@ -256,13 +257,15 @@ func TestVerifyCatchesChanges(t *testing.T) {
 
 func FuzzTrace(f *testing.F) {
 	f.Add(`[{"slot": 5, "mark_usd": 90, "positions": ` + hedged + `}]`)
+	f.Add(`[{"slot": 0, "mark_usd": 1.5e-19, "positions": [{"side": "short", "size_usd": 1e-19, "collateral_usd": 9e14, "entry_usd": 9e14}]}]`)
 	f.Fuzz(func(t *testing.T, trace string) {
 		record, err := jupiter.Run(t.Context(), jupiter.Request{Trace: []byte(trace)}, "", nil)
 		if _, refused := errors.AsType[run.Problems](err); refused {
 			return
 		}
-		if checks, verifyErr := jupiter.Verify(record); err != nil || verifyErr != nil || !checks.Held() {
-			t.Fatal(checks, err, verifyErr)
+		checks, verifyErr := jupiter.Verify(record)
+		if err := errors.Join(err, verifyErr, json.Unmarshal(record.Report, new(jupiter.Card))); err != nil || !checks.Held() {
+			t.Fatal(checks, err)
 		}
 	})
 }

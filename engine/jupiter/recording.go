@@ -20,9 +20,9 @@ type recording struct {
 	Mandate book.Mandate       `json:"mandate"`
 	Wallets []solana.PublicKey `json:"wallets,omitzero"`
 
-	Host     string              `json:"host,omitzero"`
-	Marks    map[string]book.USD `json:"marks,omitzero"`
-	Readings []reading           `json:"readings,omitzero"`
+	Host     string                `json:"host,omitzero"`
+	Marks    map[string]book.Given `json:"marks,omitzero"`
+	Readings []reading             `json:"readings,omitzero"`
 	// Polled readings are judged as a trace.
 	Polled bool `json:"polled,omitzero"`
 

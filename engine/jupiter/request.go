@@ -142,9 +142,9 @@ func (r *Request) readWallets() (rec recording, problems run.Problems) {
 	}
 	r.Wallet, r.FurtherWallets = given[0], given[1:]
 
-	rec.Marks = map[string]book.USD{}
+	rec.Marks = map[string]book.Given{}
 	for _, name := range slices.Sorted(maps.Keys(r.Marks)) {
-		var mark book.USD
+		var mark book.Given
 		asset, valid := assetName(name)
 		if _, repeated := rec.Marks[asset]; repeated || !valid && asset != "" {
 			problems.Addf("marks", "must name each asset once, by its symbol or its custody's address")

@@ -26,7 +26,9 @@ func Samples() []Sample {
 			Wallets: []solana.PublicKey{solana.MPK("5nrrJZkUqiu4EhFrXnXNSpsRgyf2HDRRqniiAZnD2dzC")},
 			Figures: []figures{{Slot: new(uint64(436_117_349)), Positions: &[]figuredHolding{{
 				Asset: "BTC", Side: perp.Short,
-				SizeUSD: new(book.Micro(26_499_098_405)), CollateralUSD: new(book.Micro(2_632_865_282)), EntryUSD: new(book.Micro(63_263_689_646)),
+				SizeUSD:       &book.Given{USD: book.Micro(26_499_098_405)},
+				CollateralUSD: &book.Given{USD: book.Micro(2_632_865_282)},
+				EntryUSD:      &book.Given{USD: book.Micro(63_263_689_646)},
 			}}}},
 		}},
 		{"jupiter-neutral", "A hedged SOL book through a 20% fall", falling(
@@ -50,10 +52,12 @@ func findSample(name string) (rec recording, problems run.Problems) {
 	return rec, problems
 }
 
+func dollars(n int64) *book.Given { return &book.Given{USD: book.Dollars(n)} }
+
 func holding(asset string, side perp.Side, size, collateral, entry int64) figuredHolding {
 	return figuredHolding{
 		Asset: asset, Side: side,
-		SizeUSD: new(book.Dollars(size)), CollateralUSD: new(book.Dollars(collateral)), EntryUSD: new(book.Dollars(entry)),
+		SizeUSD: dollars(size), CollateralUSD: dollars(collateral), EntryUSD: dollars(entry),
 	}
 }
 
@@ -69,11 +73,11 @@ func madeUp(positions ...figuredHolding) recording {
 func falling(positions ...figuredHolding) recording {
 	rec := recording{Origin: MadeUp}
 	for slot := uint64(1); slot <= 60; slot++ {
-		mark := book.Dollars(100)
+		mark := dollars(100)
 		if slot >= 30 {
-			mark = book.Dollars(80)
+			mark = dollars(80)
 		}
-		rec.Figures = append(rec.Figures, figures{Slot: &slot, MarkUSD: &mark, Positions: &positions})
+		rec.Figures = append(rec.Figures, figures{Slot: &slot, MarkUSD: mark, Positions: &positions})
 	}
 	return rec
 }

@@ -30,12 +30,12 @@ type Mandate struct {
 	// MaxNetBps is the largest share of an asset's gross exposure that its net exposure may be.
 	MaxNetBps int64 `json:"max_net_bps"`
 	// An asset is dust when its gross size is under DustUSD, or under DustBps of the book's.
-	DustUSD USD   `json:"dust_usd"`
+	DustUSD Given `json:"dust_usd"`
 	DustBps int64 `json:"dust_bps"`
 }
 
 // DefaultMandate is 2%, $50 and 1%.
-var DefaultMandate = Mandate{MaxNetBps: 200, DustUSD: Dollars(50), DustBps: 100}
+var DefaultMandate = Mandate{MaxNetBps: 200, DustUSD: Given{Dollars(50)}, DustBps: 100}
 
 // Asset is the positions in one asset, summed and judged. Dust is NOTHING_TO_CERTIFY.
 type Asset struct {

@@ -130,7 +130,7 @@ func (e Endpoint) Accounts(ctx context.Context, addresses []solana.PublicKey) (a
 			return nil, err
 		}
 		if len(listed) != len(keys) {
-			return nil, fmt.Errorf("getMultipleAccounts: the reply has %d entries for %d addresses", len(listed), len(keys))
+			return nil, fmt.Errorf("getMultipleAccounts: %d addresses were asked for, and the reply answers %d", len(keys), len(listed))
 		}
 		for i, wire := range listed {
 			if wire == nil {
