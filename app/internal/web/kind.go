@@ -3,6 +3,8 @@ package web
 import (
 	"errors"
 	"net/http"
+	"net/url"
+	"strings"
 
 	"github.com/a-h/templ"
 	"github.com/labstack/echo/v4"
@@ -74,8 +76,26 @@ func (s *Section) Open(c echo.Context) (Opened, error) {
 	return opened, nil
 }
 
-func (s *Site) opened(c echo.Context, r jobs.Run) Opened {
-	access := r.Access(c.Request().Header.Get(tokenHeader), c.QueryParam("token"), c.QueryParam("t"), s.browserToken(c))
+// OpenLink is Open for a second run, given by the link of its page. The link is read, never fetched.
+func (s *Section) OpenLink(c echo.Context, link string) (Opened, error) {
+	address, err := url.Parse(link)
+	if err != nil {
+		return Opened{}, jobs.ErrNotFound
+	}
+	id, _, _ := strings.Cut(strings.TrimPrefix(address.Path, s.kind.Pages+"/"), "/")
+	found, err := s.Store.Find(c.Request().Context(), s.kind.Name, id)
+	if err != nil {
+		return Opened{}, err
+	}
+	opened := s.site.opened(c, found, address.Query().Get("t"))
+	if !opened.Access.View {
+		return Opened{}, jobs.ErrNotFound
+	}
+	return opened, nil
+}
+
+func (s *Site) opened(c echo.Context, r jobs.Run, tokens ...string) Opened {
+	access := r.Access(append(tokens, c.Request().Header.Get(tokenHeader), c.QueryParam("token"), c.QueryParam("t"), s.browserToken(c))...)
 	return Opened{Run: r, Access: access, View: views.Run{
 		Kind: r.Kind, ID: r.ID, Title: r.Title, Origin: s.origin(c), Token: access.ViewToken,
 		Status: string(r.Status), Position: r.Place, Steps: r.Progress, Failure: r.Failure, ReportHash: r.ReportHash,
@@ -118,6 +138,11 @@ func (s *Section) path(r jobs.Run) string {
 // Submit ends a form's handler. It admits the run, with the form's "visibility", and sends the
 // browser to its page. Where a limit refuses it, the visitor gets the form that again draws.
 func (s *Section) Submit(c echo.Context, input jobs.Input, again func(run.Problems) templ.Component) error {
+	return s.SubmitTo(c, input, again, func(view views.Run) string { return view.Link("") })
+}
+
+// SubmitTo is Submit for a form that leads to another page of the new run.
+func (s *Section) SubmitTo(c echo.Context, input jobs.Input, again func(run.Problems) templ.Component, page func(views.Run) string) error {
 	ownerToken := s.site.browserToken(c)
 	if ownerToken == "" {
 		ownerToken = jobs.NewOwnerToken()
@@ -133,7 +158,7 @@ func (s *Section) Submit(c echo.Context, input jobs.Input, again func(run.Proble
 	s.site.remember(c, ownerToken)
 	view := s.site.opened(c, admitted).View
 	view.Token = admitted.Access(ownerToken).ViewToken
-	return c.Redirect(http.StatusSeeOther, view.Link(""))
+	return c.Redirect(http.StatusSeeOther, page(view))
 }
 
 // Again answers a form that cannot go ahead with the form itself, so that nothing typed is lost.
