@@ -20,6 +20,13 @@ import (
 // MaxDepth is how deep a submitted document may nest.
 const MaxDepth = 64
 
+// A value of two bytes can decode to hundreds, so the size of a document does not bound its cost.
+const (
+	maxTokens   = 1 << 20
+	maxItems    = 10_000
+	maxProblems = 100
+)
+
 // Parse returns data as well-formed JSON, without its byte-order mark.
 func Parse(data []byte) (jsontext.Value, error) {
 	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
@@ -30,7 +37,10 @@ func Parse(data []byte) (jsontext.Value, error) {
 		return nil, errors.New("is empty; a JSON document is expected")
 	}
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(text))
-	for open := true; open; open = decoder.StackDepth() > 0 {
+	for tokens := 0; tokens == 0 || decoder.StackDepth() > 0; tokens++ {
+		if tokens == maxTokens {
+			return nil, errors.New("holds more than a million values")
+		}
 		if _, err := decoder.ReadToken(); err != nil {
 			return nil, syntaxError(text, decoder.InputOffset(), err)
 		}
@@ -53,7 +63,7 @@ func syntaxError(text []byte, offset int64, err error) error {
 }
 
 // Decode reads a submitted document into the value that target points to, and reports
-// every unknown field and wrong type rather than the first. Field names match in any
+// each unknown field and wrong type, up to a hundred. Field names match in any
 // letter case, strings lose the spaces around them, and null reads as absent.
 // A type with its own UnmarshalJSON or UnmarshalText words its own error.
 func Decode(data []byte, target any) run.Problems {
@@ -68,7 +78,7 @@ func Decode(data []byte, target any) run.Problems {
 }
 
 func decode(value jsontext.Value, target reflect.Value, path string, problems *run.Problems) {
-	if value.Kind() == 'n' {
+	if value.Kind() == 'n' || len(*problems) >= maxProblems {
 		return
 	}
 	custom := target.Addr().MethodByName("UnmarshalJSON").IsValid() || target.Addr().MethodByName("UnmarshalText").IsValid()
@@ -82,6 +92,9 @@ func decode(value jsontext.Value, target reflect.Value, path string, problems *r
 		var items []jsontext.Value
 		if json.Unmarshal(value, &items) != nil {
 			problems.Addf(path, "must be a list")
+			return
+		} else if len(items) > maxItems {
+			problems.Addf(path, "has %d items, and no list may have more than %d", len(items), maxItems)
 			return
 		}
 		target.Set(reflect.MakeSlice(target.Type(), len(items), len(items)))
@@ -121,6 +134,8 @@ func decodeFields(value jsontext.Value, target reflect.Value, path string, probl
 	for _, given := range slices.Sorted(maps.Keys(members)) {
 		i := slices.IndexFunc(names, func(name string) bool { return strings.EqualFold(name, strings.TrimSpace(given)) })
 		switch {
+		case len(*problems) >= maxProblems:
+			return
 		case i < 0:
 			problems.Addf(path+given, "is not a known field; the fields here are %s", strings.Join(names, ", "))
 		case seen[i]:
