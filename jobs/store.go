@@ -141,11 +141,11 @@ func storable(text string, limit int) string {
 
 // Unreachable reports whether err came from a database that is down or restarting.
 func Unreachable(err error) bool {
-	if failure, ok := errors.AsType[*pgconn.PgError](err); ok {
+	_, connecting := errors.AsType[*pgconn.ConnectError](err)
+	if failure, ok := errors.AsType[*pgconn.PgError](err); ok && !connecting {
 		// Connection exceptions, exhausted resources and operator intervention.
 		return slices.Contains([]string{"08", "53", "57"}, failure.Code[:2])
 	}
-	_, connecting := errors.AsType[*pgconn.ConnectError](err)
 	_, broken := errors.AsType[*net.OpError](err)
 	return connecting || broken || pgconn.SafeToRetry(err) || errors.Is(err, io.ErrUnexpectedEOF)
 }

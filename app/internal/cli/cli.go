@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"regexp"
 	"strings"
 
 	"github.com/alecthomas/kong"
@@ -70,6 +71,9 @@ func Main(ctx context.Context, args []string, stdin io.Reader, stdout, stderr io
 	return exitFailed
 }
 
+// repeatedValue is where kong quotes a variable or a stray address, either of which can hold a key.
+var repeatedValue = regexp.MustCompile(`(envar \w+=)".*"|://\S+`)
+
 func execute(ctx context.Context, args []string, c *console) error {
 	helped := false
 	parser, err := kong.New(&commands{},
@@ -91,7 +95,7 @@ func execute(ctx context.Context, args []string, c *console) error {
 	if helped {
 		return nil
 	} else if err != nil {
-		return usageError("%w (see --help)", err)
+		return usageError("%s (see --help)", repeatedValue.ReplaceAllString(err.Error(), "$1…"))
 	}
 	return command.Run()
 }

@@ -9,24 +9,38 @@ import (
 	"net/http"
 	"os"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/labstack/echo/v4"
+	"golang.org/x/sync/semaphore"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
 	"assay/engine/run"
 )
 
-// Parsing multiplies a body's size, so only a few large ones are in hand at once.
-// Small ones are counted apart, and large ones cannot crowd them out.
-const (
-	smallBodyBytes    = 64 << 10
-	smallBodiesAtOnce = 512
-	largeBodiesAtOnce = 4
-)
+// smallBodyBytes divides bodies into two classes, so that large ones cannot crowd small ones out.
+const smallBodyBytes = 64 << 10
+
+// bodyClass bounds the memory that bodies take. Parsing can multiply a body's size by twenty,
+// so fewer are handled at once than are read, and a slow sender holds up no parsing.
+type bodyClass struct{ reading, handling *semaphore.Weighted }
+
+func newBodyClass(reading, handling int64) bodyClass {
+	return bodyClass{semaphore.NewWeighted(reading), semaphore.NewWeighted(handling)}
+}
+
+func acquire(ctx context.Context, slots *semaphore.Weighted, patience time.Duration) error {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if slots.Acquire(ctx, 1) != nil {
+		return busy("submissions")
+	}
+	return nil
+}
 
 // A body gets bodyGrace, and a further second for each bodyBytesPerSecond that has arrived.
 const (
@@ -37,6 +51,7 @@ const (
 const (
 	bodyKey   = "body"
 	uploadKey = "upload"
+	parsedKey = "parsed"
 )
 
 // readBody reads a POST's body within its limits of size and time, and parses a form.
@@ -59,16 +74,14 @@ func (s *Site) readBody(next echo.HandlerFunc) echo.HandlerFunc {
 		if request.ContentLength > limit {
 			return s.tooLarge(c, who)
 		}
-		hands := s.smallBodies
+		class := s.smallBodies
 		if request.ContentLength > smallBodyBytes || (request.ContentLength < 0 && limit > smallBodyBytes) {
-			hands = s.largeBodies
+			class = s.largeBodies
 		}
-		waiting, cancel := context.WithTimeout(request.Context(), 2*time.Second)
-		defer cancel()
-		if hands.Acquire(waiting, 1) != nil {
-			return busy("uploads")
+		if err := acquire(request.Context(), class.reading, 2*time.Second); err != nil {
+			return err
 		}
-		defer hands.Release(1)
+		defer class.reading.Release(1)
 
 		connection := http.NewResponseController(c.Response().Writer)
 		body, err := io.ReadAll(io.LimitReader(&pacedReader{request.Body, connection, time.Now().Add(bodyGrace)}, limit+1))
@@ -82,6 +95,14 @@ func (s *Site) readBody(next echo.HandlerFunc) echo.HandlerFunc {
 		}
 		_ = connection.SetReadDeadline(time.Time{})
 		c.Response().Header().Del(echo.HeaderConnection)
+		if err := acquire(request.Context(), class.handling, 30*time.Second); err != nil {
+			return err
+		}
+		// Parsing is over once the handler waits on others: on a chain, or on a slow reader of its reply.
+		parsed := sync.OnceFunc(func() { class.handling.Release(1) })
+		defer parsed()
+		c.Response().Before(parsed)
+		c.Set(parsedKey, parsed)
 		c.Set(bodyKey, body)
 		c.Set(uploadKey, s.Settings.UploadKiB)
 		request.Body = io.NopCloser(bytes.NewReader(body))
@@ -147,22 +168,26 @@ func Upload(c echo.Context, field string) ([]byte, error) {
 	return io.ReadAll(file)
 }
 
-// maxMembers is far more than any submission has, and keeps the list of a body's unknown fields short.
+// maxMembers is far more than any submission has, and keeps a body of tiny members from filling a map.
 const maxMembers = 64
 
 // Members returns the members of an API request's body, which must be a JSON object.
 func Members(c echo.Context) (map[string]jsontext.Value, error) {
 	body, _ := c.Get(bodyKey).([]byte)
 	body, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), body)
-	members := map[string]jsontext.Value{}
-	if err == nil && jsontext.Value(body).Kind() != '{' {
+	if err != nil || jsontext.Value(body).Kind() != '{' {
 		return nil, Errorf(http.StatusBadRequest, "The body must be a JSON object.")
-	} else if err == nil {
-		err = json.Unmarshal(body, &members)
 	}
+	var members map[string]jsontext.Value
+	err = json.Unmarshal(body, &members, json.WithUnmarshalers(json.UnmarshalFromFunc(func(*jsontext.Decoder, *jsontext.Value) error {
+		if len(members) >= maxMembers {
+			return errors.New("too many members")
+		}
+		return errors.ErrUnsupported
+	})))
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		return nil, Errorf(http.StatusBadRequest, "The body is not valid JSON at byte %d: %v.", syntax.ByteOffset, syntax.Err)
-	} else if err != nil || len(members) > maxMembers {
+	} else if err != nil {
 		return nil, Errorf(http.StatusBadRequest, "The body must be a JSON object of at most %d members.", maxMembers)
 	}
 	return members, nil

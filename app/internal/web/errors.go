@@ -35,6 +35,9 @@ func Errorf(status int, format string, args ...any) error {
 	return problem{Status: status, Detail: fmt.Sprintf(format, args...)}
 }
 
+// maxProblems is as many as anyone reads before fixing some.
+const maxProblems = 100
+
 // limitBusy is the limit on what one process holds in memory at once.
 const limitBusy = "busy"
 
@@ -54,6 +57,7 @@ func explain(c echo.Context, err error) problem {
 	case errors.Is(err, jobs.ErrNotFound), errors.Is(err, echo.ErrNotFound):
 		p = problem{Status: http.StatusNotFound, Detail: "There is nothing at this address. An unlisted run opens only with its whole link, token included."}
 	case errors.As(err, &p.Errors):
+		p.Errors = p.Errors[:min(len(p.Errors), maxProblems)]
 		p.Status, p.Detail = http.StatusUnprocessableEntity, p.Errors.Error()
 	case errors.As(err, &conflict):
 		p = problem{Status: http.StatusConflict, Detail: conflict.Error()}

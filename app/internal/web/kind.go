@@ -1,7 +1,6 @@
 package web
 
 import (
-	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -165,8 +164,8 @@ func (s *Section) SubmitTo(c echo.Context, input jobs.Input, again func(run.Prob
 // It takes any error: bad input, a limit, an outage. The status and Retry-After are the API's.
 func Again(c echo.Context, err error, form func(run.Problems) templ.Component) error {
 	failure := explain(c, err)
-	problems, ok := errors.AsType[run.Problems](err)
-	if !ok {
+	problems := failure.Errors
+	if problems == nil {
 		problems = run.Problems{{Message: failure.Detail}}
 	}
 	return Render(c, failure.Status, form(problems))

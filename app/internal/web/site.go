@@ -38,7 +38,7 @@ type Site struct {
 	// closing ends the progress streams, which would otherwise hold up a shutdown.
 	closing                  context.Context
 	streams                  *semaphore.Weighted
-	smallBodies, largeBodies *semaphore.Weighted
+	smallBodies, largeBodies bodyClass
 }
 
 // New builds every route. Progress streams end with ctx.
@@ -47,7 +47,7 @@ func New(ctx context.Context, opts Options) *Site {
 	s := &Site{
 		Options: opts, echo: e, cache: newCache(), closing: ctx,
 		streams:     semaphore.NewWeighted(int64(opts.Settings.Streams)),
-		smallBodies: semaphore.NewWeighted(smallBodiesAtOnce), largeBodies: semaphore.NewWeighted(largeBodiesAtOnce),
+		smallBodies: newBodyClass(512, 32), largeBodies: newBodyClass(6, 1),
 	}
 	e.HTTPErrorHandler = func(err error, c echo.Context) {
 		if !c.Response().Committed {
@@ -68,6 +68,7 @@ func New(ctx context.Context, opts Options) *Site {
 	if opts.Metrics {
 		e.GET("/metrics", echo.WrapHandler(opts.Ops))
 	}
+	e.GET("/v1/openapi.json", s.openAPI)
 	e.GET(views.Mine, s.mine)
 	for _, kind := range opts.Kinds {
 		section := &Section{Pages: e.Group(kind.Pages), API: e.Group(kind.API), Root: e.Group(""), Store: opts.Store, site: s, kind: kind}

@@ -141,6 +141,9 @@ func (s *Section) admit(c echo.Context, input jobs.Input, public bool, ownerToke
 
 // LookUp counts one look-up against the visitor. Call it before a handler reads a chain or a registry.
 func (s *Section) LookUp(c echo.Context) error {
+	if parsed, ok := c.Get(parsedKey).(func()); ok {
+		parsed()
+	}
 	who, err := s.site.visitor(c)
 	if err != nil {
 		return err
