@@ -32,9 +32,13 @@ function follow(live) {
     stream.close();
     location.reload();
   });
-  // The browser reconnects by itself, unless the server refused the stream.
-  stream.addEventListener("error", () => {
-    if (stream.readyState === EventSource.CLOSED) setTimeout(() => location.reload(), 3000);
+  // The browser reconnects by itself, unless the server refused the stream. A reload during
+  // an outage would end on an error page, so only a run that is gone gets one.
+  stream.addEventListener("error", async () => {
+    if (stream.readyState !== EventSource.CLOSED) return;
+    const page = await fetch(location.href, { method: "HEAD" }).catch(() => null);
+    if (page?.status === 404) location.reload();
+    else setTimeout(() => follow(live), 3000);
   });
 }
 

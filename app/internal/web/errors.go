@@ -106,5 +106,9 @@ func answer(c echo.Context, err error) error {
 	if isAPI(c) {
 		return sendJSON(c, p.Status, "application/problem+json", p)
 	}
+	// A waiting page that refreshes itself into an outage carries on after it.
+	if p.Status == http.StatusServiceUnavailable && c.Request().Method == http.MethodGet {
+		c.Response().Header().Set("Refresh", strconv.Itoa(p.RetryAfter))
+	}
 	return Render(c, p.Status, views.ErrorPage(p.Status, p.Title, p.Detail))
 }

@@ -157,26 +157,31 @@ func TestHealthAndMetricsFollowTheDatabase(t *testing.T) {
 	metricsHold(`assay_runs{kind="protocol-audit",status="running"} 1`, `assay_attempt_seconds_count{kind="protocol-audit",outcome="complete"} 1`,
 		`assay_http_requests_total{route="/v1/protocol-audits",status="202"} 2`)
 
-	address, _ := url.Parse(s.DatabaseURL)
-	name := strings.TrimPrefix(address.Path, "/")
-	address.Path = "/postgres"
-	admin := jobstest.Connect(t, address.String())
-	allow := func(connections bool) {
-		if _, err := admin.Exec(t.Context(), fmt.Sprintf(`alter database %s allow_connections %t`, name, connections)); err != nil {
-			t.Fatal(err)
-		}
-	}
-	allow(false)
-	if _, err := admin.Exec(t.Context(), `select pg_terminate_backend(pid, 60000) from pg_stat_activity where datname = $1`, name); err != nil {
-		t.Fatal(err)
-	}
+	restore := cutDatabase(t, s.DatabaseURL)
 	s.Get("/healthz").Expect(http.StatusOK)
 	s.Get("/readyz").Expect(http.StatusServiceUnavailable)
 	for range 10 {
 		s.Get(done.URL).Expect(http.StatusServiceUnavailable)
 	}
 	metricsHold("assay_database_up 0")
-	allow(true)
+	restore()
 	s.Get("/readyz").Expect(http.StatusOK)
 	s.Get(done.URL).Expect(http.StatusOK)
+}
+
+// cutDatabase ends every connection to a database and refuses new ones.
+func cutDatabase(t *testing.T, databaseURL string) (restore func()) {
+	address, _ := url.Parse(databaseURL)
+	name := strings.TrimPrefix(address.Path, "/")
+	address.Path = "/postgres"
+	admin := jobstest.Connect(t, address.String())
+	do := func(format string) {
+		if _, err := admin.Exec(t.Context(), fmt.Sprintf(format, name)); err != nil {
+			t.Fatal(err)
+		}
+	}
+	do(`alter database %s allow_connections false`)
+	do(`select pg_terminate_backend(pid) from pg_stat_activity where datname = '%s'`)
+	do(`select pg_terminate_backend(pid, 60000) from pg_stat_activity where datname = '%s'`)
+	return func() { do(`alter database %s allow_connections true`) }
 }

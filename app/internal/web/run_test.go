@@ -6,6 +6,7 @@ import (
 	"net/url"
 	"reflect"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"assay/app/internal/apptest"
@@ -72,7 +73,17 @@ func TestOpenPageFollowsARunThroughARestart(t *testing.T) {
 	apptest.Eval[bool](b, "window.sameDocument = true")
 
 	first.Stop()
-	second := start(t, "--database-url="+first.DatabaseURL, "--addr="+strings.TrimPrefix(first.URL, "http://"))
+	// What a proxy answers while the site is away.
+	var refusals atomic.Int32
+	addr := strings.TrimPrefix(first.URL, "http://")
+	proxy := &http.Server{Addr: addr, Handler: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		refusals.Add(1)
+		w.WriteHeader(http.StatusBadGateway)
+	})}
+	go func() { _ = proxy.ListenAndServe() }()
+	apptest.Eventually(t, "the page has met the outage", func() bool { return refusals.Load() >= 2 })
+	_ = proxy.Close()
+	second := start(t, "--database-url="+first.DatabaseURL, "--addr="+addr)
 	b.Until(`document.querySelector("#progress").textContent.includes("<script>alert(1)</script>")`)
 	if !apptest.Eval[bool](b, "window.sameDocument === true") {
 		t.Error("progress took a reload")
