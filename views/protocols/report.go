@@ -66,9 +66,9 @@ func (a Audit) reading() string {
 		}
 	}
 	if len(counts) == 0 {
-		return flows + " No findings."
+		return flows + " The audit has no findings."
 	}
-	return fmt.Sprintf("%s %s: %s.", flows, wording.Count(len(a.Report.Findings), "finding"), strings.Join(counts, ", "))
+	return fmt.Sprintf("%s The audit has %s: %s.", flows, wording.Count(len(a.Report.Findings), "finding"), strings.Join(counts, ", "))
 }
 
 func count[T any](list []T, matches func(T) bool) (n int) {

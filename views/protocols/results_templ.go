@@ -646,7 +646,7 @@ func revertText(revert report.Revert) templ.Component {
 		}
 		ctx = templ.InitializeContext(ctx)
 		ctx = templ.ClearChildren(ctx)
-		if revert.Kind == "empty" {
+		if revert.Kind == "empty" && revert.Text == "" {
 			templ_7745c5c3_Err = templruntime.WriteString(templ_7745c5c3_Buffer, 37, "<span class=\"muted\">No revert data</span> ")
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err

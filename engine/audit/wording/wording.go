@@ -155,7 +155,7 @@ func Task(r report.Report, flow string) report.Task {
 // Revert is what a revert said, with its hint.
 func Revert(revert report.Revert) string {
 	switch {
-	case revert.Kind == "empty":
+	case revert.Kind == "empty" && revert.Text == "":
 		return "(no revert data)"
 	case revert.Hint != "":
 		return fmt.Sprintf("%s (probably %s)", revert.Text, revert.Hint)
