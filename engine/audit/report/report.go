@@ -25,6 +25,8 @@ type Report struct {
 	Timestamp uint64 `json:"timestamp"`
 	// Rules names the EVM's fork at that block, such as "cancun".
 	Rules string `json:"rules"`
+	// EvidenceHash commits to the header, the ABIs and every piece of state that the audit read.
+	EvidenceHash string `json:"evidenceHash"`
 
 	Supplied  Supplied   `json:"supplied"`
 	Contracts []Contract `json:"contracts"`

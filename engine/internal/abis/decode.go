@@ -20,7 +20,13 @@ type Value struct {
 
 // maxDecoded bounds the values that data could decode to. Nested arrays can all point at the
 // same bytes, so a few kilobytes can stand for billions of values.
-const maxDecoded = 200_000
+const maxDecoded = 1 << 20
+
+// room is what is left of the bytes that some data may be shown in. Data that is encoded
+// as the compilers do it never runs out.
+type room int
+
+func roomFor(data []byte) *room { return new(room(maxNesting * (len(data) + 256))) }
 
 // DecodeInputs reads the arguments of a call or an error from data, which starts with the selector.
 func (e *Entry) DecodeInputs(data []byte) ([]Value, bool) {
@@ -48,11 +54,11 @@ func (e *Entry) DecodeLog(topics []common.Hash, data []byte) ([]Value, bool) {
 	if err != nil {
 		return nil, false
 	}
-	values := make([]Value, len(e.Inputs))
+	values, r := make([]Value, len(e.Inputs)), roomFor(data)
 	for i, input := range e.Inputs {
 		t := arguments[i].Type
 		if !input.Indexed {
-			values[i], unpacked = show(input, t, reflect.ValueOf(unpacked[0])), unpacked[1:]
+			values[i], unpacked = r.show(input, t, reflect.ValueOf(unpacked[0])), unpacked[1:]
 			continue
 		}
 		if topics = topics[min(1, len(topics)):]; len(topics) == 0 {
@@ -61,11 +67,11 @@ func (e *Entry) DecodeLog(topics []common.Hash, data []byte) ([]Value, bool) {
 		values[i] = Value{Name: input.Name, Type: t.String(), Value: topics[0].Hex()}
 		if t.Elem == nil && t.T != abi.TupleTy && t.T != abi.StringTy && t.T != abi.BytesTy {
 			if word, err := arguments[i : i+1].UnpackValues(topics[0][:]); err == nil {
-				values[i] = show(input, t, reflect.ValueOf(word[0]))
+				values[i] = r.show(input, t, reflect.ValueOf(word[0]))
 			}
 		}
 	}
-	return values, true
+	return values, *r >= 0
 }
 
 func decode(c *codec, params []Param, data []byte) ([]Value, bool) {
@@ -77,24 +83,27 @@ func decode(c *codec, params []Param, data []byte) ([]Value, bool) {
 	if err != nil {
 		return nil, false
 	}
-	values := make([]Value, len(params))
+	values, r := make([]Value, len(params)), roomFor(data)
 	for i, param := range params {
-		values[i] = show(param, arguments[i].Type, reflect.ValueOf(unpacked[i]))
+		values[i] = r.show(param, arguments[i].Type, reflect.ValueOf(unpacked[i]))
 	}
-	return values, true
+	return values, *r >= 0
 }
 
-func show(param Param, t abi.Type, value reflect.Value) Value {
+func (r *room) show(param Param, t abi.Type, value reflect.Value) Value {
 	shown := Value{Name: param.Name, Type: t.String()}
+	if *r < 0 {
+		return shown
+	}
 	switch t.T {
 	case abi.TupleTy:
 		shown.Type = "tuple"
 		for i, component := range param.Components {
-			shown.Items = append(shown.Items, show(component, *t.TupleElems[i], value.Field(i)))
+			shown.Items = append(shown.Items, r.show(component, *t.TupleElems[i], value.Field(i)))
 		}
 	case abi.SliceTy, abi.ArrayTy:
-		for i := range value.Len() {
-			shown.Items = append(shown.Items, show(Param{Components: param.Components}, *t.Elem, value.Index(i)))
+		for i := 0; i < value.Len() && *r >= 0; i++ {
+			shown.Items = append(shown.Items, r.show(Param{Components: param.Components}, *t.Elem, value.Index(i)))
 		}
 	case abi.AddressTy:
 		shown.Value = value.Interface().(common.Address).Hex()
@@ -107,5 +116,6 @@ func show(param Param, t abi.Type, value reflect.Value) Value {
 	default:
 		shown.Value = fmt.Sprint(value.Interface())
 	}
+	*r -= room(32 + len(shown.Value))
 	return shown
 }

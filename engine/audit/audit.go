@@ -1,0 +1,123 @@
+// Package audit runs protocol audits: scripted agents try a protocol's flows on a fork at one block.
+// The method is in docs/protocol-audit.md.
+package audit
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/go-json-experiment/json"
+
+	"assay/engine/audit/config"
+	"assay/engine/internal/battery"
+	"assay/engine/internal/subject"
+	"assay/engine/run"
+)
+
+// MaxDuration is the longest that one audit may take.
+const MaxDuration = 5 * time.Minute
+
+// Options are the operator's settings. None of them changes a report.
+type Options struct {
+	// Endpoints holds a JSON-RPC URL for each chain, by name. The sandbox needs none.
+	Endpoints map[string]string
+	// Sandbox is nil for an empty sandbox chain, on which creation bytecode can still be audited.
+	Sandbox    *Sandbox
+	Registries Registries
+	// CacheDir keeps the state that was read, for the next audit at the same block. Empty keeps none.
+	CacheDir string
+	// Proofs asks the endpoint to prove the state that was read, for the evidence.
+	Proofs bool
+	// Progress is called for each step, one call at a time. It may be nil.
+	Progress func(run.Progress)
+}
+
+// Registries are asked for a verified ABI in the order of their fields. One with no URL is not asked.
+type Registries struct {
+	Sourcify string
+	// Blockscout holds a URL for each chain, by name.
+	Blockscout    map[string]string
+	BlockscoutKey string
+	// Etherscan is asked only with a key.
+	Etherscan, EtherscanKey string
+}
+
+func (o Options) tell(message string) {
+	if o.Progress != nil {
+		o.Progress(run.Progress{Message: message})
+	}
+}
+
+var errDuration = fmt.Errorf("the audit did not end within %v, which is its budget", MaxDuration)
+
+// validated passes a config through the validator, since a caller may have built it in Go.
+func validated(cfg config.Config) (config.Config, error) {
+	data, err := json.Marshal(cfg)
+	if err != nil {
+		return cfg, run.Problems{{Message: err.Error()}}
+	}
+	return config.Parse(data)
+}
+
+// Pin returns cfg with its block fixed, so that another attempt audits the same state.
+func Pin(ctx context.Context, cfg config.Config, options Options) (config.Config, error) {
+	if cfg.Block != nil {
+		return cfg, nil
+	}
+	options.CacheDir = ""
+	c, err := connect(ctx, cfg, options)
+	if err != nil {
+		return cfg, err
+	}
+	defer c.fork.Close()
+	return c.pin(cfg), nil
+}
+
+// Check finds the problems of a config that only its chain can show, such as a contract with no code.
+func Check(ctx context.Context, cfg config.Config, options Options) error {
+	options.Progress = nil
+	return withSubject(ctx, cfg, options, func(*chain, *subject.Subject) error { return nil })
+}
+
+// Run audits a protocol. What is wrong with the config is run.Problems, and a fault that may
+// pass is run.ErrUnavailable. There is no partial result: a failed read gives no report.
+func Run(ctx context.Context, cfg config.Config, options Options) (record run.Record, err error) {
+	err = withSubject(ctx, cfg, options, func(c *chain, s *subject.Subject) error {
+		if record, err = measure(c, s, options); err != nil || !options.Proofs {
+			return err
+		}
+		return c.prove(ctx, record, options)
+	})
+	return record, err
+}
+
+func withSubject(ctx context.Context, cfg config.Config, options Options, use func(*chain, *subject.Subject) error) error {
+	cfg, err := validated(cfg)
+	if err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeoutCause(ctx, MaxDuration, errDuration)
+	defer cancel()
+	c, err := connect(ctx, cfg, options)
+	if err != nil {
+		return err
+	}
+	defer c.close()
+	options.tell(fmt.Sprintf("Forked %s at block %d; reading the contracts", cfg.Chain, c.fork.Header().Number))
+	s, err := subject.Load(c.fork, c.pin(cfg), c.listings.lookup)
+	if err != nil {
+		return err
+	}
+	return use(c, s)
+}
+
+func measure(c *chain, s *subject.Subject, options Options) (run.Record, error) {
+	options.tell("Planning the flows and funding the agent")
+	b := battery.New(s)
+	b.Run(options.Progress)
+	if err := c.fork.Err(); err != nil {
+		return run.Record{}, err
+	}
+	return seal(c, s, b)
+}

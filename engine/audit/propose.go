@@ -1,0 +1,153 @@
+package audit
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+
+	"assay/engine/audit/config"
+	"assay/engine/internal/battery"
+	"assay/engine/internal/finding"
+	"assay/engine/internal/flow"
+	"assay/engine/internal/subject"
+	"assay/engine/run"
+)
+
+// Subject is one contract to propose flows for.
+type Subject struct {
+	Chain string
+	// Block is nil for a recent one.
+	Block *config.Whole
+	// Contract has an address or creation bytecode. Its name may be empty.
+	Contract config.Contract
+}
+
+// Proposal is a config that is ready to run, if it has flows.
+type Proposal struct {
+	Inspection
+	Config config.Config `json:"config"`
+	// Notes say what could not be proposed, and why.
+	Notes []string `json:"notes"`
+}
+
+// shrinkings is how often a failing flow's amount is cut to a tenth before the flow is left out.
+const shrinkings = 3
+
+var unfitForName = regexp.MustCompile(`[^A-Za-z0-9]+`)
+
+// Propose reads a contract on its chain and proposes tokens, flows and amounts. It offers only the
+// flows that a careful agent completed, since a wrong guess must not become a finding.
+func Propose(ctx context.Context, what Subject, options Options) (Proposal, error) {
+	options.Progress = nil
+	contract := what.Contract
+	contract.Name = cmp.Or(contract.Name, "contract")
+	// The validator wants a flow, and a custom one with no call asks for nothing.
+	cfg := config.Config{
+		Name: contract.Name, Chain: what.Chain, Block: what.Block, Contracts: []config.Contract{contract},
+		Flows: []config.Flow{{ID: "none", Kind: config.Custom, Contract: contract.Name}},
+	}
+	var p Proposal
+	err := withSubject(ctx, cfg, options, func(c *chain, s *subject.Subject) error {
+		loaded := s.Contracts[0]
+		if name := c.verifiedName(loaded); what.Contract.Name == "" && name != "" {
+			loaded.Name, s.Config.Name, s.Config.Contracts[0].Name = name, name, name
+		}
+		p.Inspection = inspect(&finding.Contract{Name: loaded.Name, ABI: loaded.ABI, Upgradeable: loaded.Proxy != nil && loaded.Proxy.Upgradeable})
+		guess := flow.Propose(s, loaded, c.landmarks)
+		p.Config, p.Notes = s.Config, guess.Notes
+		p.Config.Tokens, p.Config.Flows = guess.Tokens, guess.Flows
+		if loaded.ABI == nil {
+			p.Notes = append(p.Notes, "No registry has a verified ABI for this contract. Upload one, or write flows with their own calls.")
+		} else if len(p.Flows) == 0 {
+			p.Notes = append(p.Notes, "No function has a shape that Assay knows. Write flows with their own calls.")
+		}
+		err := p.try(c)
+		p.Config.Block = what.Block
+		return cmp.Or(c.fork.Err(), err)
+	})
+	if problems, ok := errors.AsType[run.Problems](err); ok && contract.Address == "" && contract.ABI != nil {
+		return undeployed(cfg, problems)
+	}
+	return p, err
+}
+
+// undeployed is the proposal for an artifact that cannot be deployed as it is: the flows, with their tokens left open.
+func undeployed(cfg config.Config, problems run.Problems) (Proposal, error) {
+	inspection, err := Inspect(cfg.Contracts[0].ABI)
+	p := Proposal{Inspection: inspection, Config: cfg}
+	p.Config.Flows = nil
+	for _, f := range inspection.Flows {
+		p.Config.Flows = append(p.Config.Flows, config.Flow{ID: f.Kind, Kind: f.Kind, Contract: cfg.Contracts[0].Name})
+	}
+	p.Notes = []string{"The contract could not be read on a chain, so its tokens and amounts are yours to fill in.", problems.Error()}
+	return p, err
+}
+
+// verifiedName prefers an implementation's name to its proxy's, which is only ever "Proxy".
+func (c *chain) verifiedName(contract *subject.Contract) string {
+	listings := c.listings.all()
+	name := listings[contract.Address].Name
+	if p := contract.Proxy; p != nil && len(p.Implementations) == 1 && c.label(contract.Address) == "" {
+		name = cmp.Or(listings[p.Implementations[0].Address].Name, name)
+	}
+	return fmt.Sprintf("%.48s", unfitForName.ReplaceAllString(name, ""))
+}
+
+// try shrinks the amounts that fail, and then leaves out the flows that still do.
+func (p *Proposal) try(c *chain) error {
+	for round := 0; len(p.Config.Flows) > 0; round++ {
+		cfg, err := validated(p.Config)
+		if err != nil {
+			return err
+		}
+		s, err := subject.Load(c.fork, cfg, c.listings.lookup)
+		if err != nil {
+			return err
+		}
+		b := battery.New(s)
+		if b.Try(); c.fork.Err() != nil {
+			return c.fork.Err()
+		}
+		p.Config = cfg
+		failed := slices.DeleteFunc(slices.Clone(b.Flows), (*battery.Flow).Completed)
+		if len(failed) == 0 {
+			break
+		}
+		if round < shrinkings && p.shrink(s, b.Flows) {
+			continue
+		}
+		for _, f := range failed {
+			p.Config.Flows = slices.DeleteFunc(p.Config.Flows, func(kept config.Flow) bool { return kept.ID == f.ID })
+			p.Notes = append(p.Notes, fmt.Sprintf("The flow %s is left out, since it did not work when it was tried. %s", f.ID, why(f)))
+		}
+		break
+	}
+	return nil
+}
+
+// shrink reports whether it changed an amount. A flow that waits on a failed one fails too, and so shrinks with it.
+func (p *Proposal) shrink(s *subject.Subject, tried []*battery.Flow) (changed bool) {
+	for i, f := range tried {
+		if f.Completed() || f.Task == nil || f.Amount == "" {
+			continue
+		}
+		tenth := flow.Scale(f.Amount, "0.1")
+		if _, err := tenth.BaseUnits(s.Token(cmp.Or(f.TokenIn, f.TokenOut)).Decimals); err == nil {
+			p.Config.Flows[i].Amount, changed = tenth, true
+		}
+	}
+	return changed
+}
+
+func why(f *battery.Flow) string {
+	if f.Task == nil {
+		return f.Gap + "."
+	}
+	if r := f.Cases[0].Revert; r != nil && r.Text != "" {
+		return fmt.Sprintf("The error was %q.", r.Text)
+	}
+	return f.Cases[0].Note
+}

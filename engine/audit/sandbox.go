@@ -1,0 +1,73 @@
+package audit
+
+import (
+	"fmt"
+	"math/big"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/crypto"
+	"github.com/ethereum/go-ethereum/params"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/holiman/uint256"
+
+	"assay/engine/internal/flow"
+	"assay/engine/internal/fork"
+)
+
+// The sandbox chain has one block, under Osaka's rules.
+const (
+	SandboxBlock     = 1000
+	SandboxTimestamp = 1767225600
+)
+
+var sandboxHeader = fork.Header{
+	Number: SandboxBlock, Time: SandboxTimestamp, GasLimit: 60_000_000, BaseFee: (*hexutil.Big)(big.NewInt(params.GWei)),
+	Hash: crypto.Keccak256Hash([]byte("assay sandbox")), ParentHash: crypto.Keccak256Hash([]byte("assay sandbox parent")),
+}
+
+// Sandbox is the state of the local chain, and the registry of its contracts. It is safe to share.
+type Sandbox struct {
+	state     fork.Values
+	contracts map[common.Address]sandboxContract
+	landmarks flow.Landmarks
+}
+
+type sandboxContract struct {
+	Name    string         `json:"name"`
+	Address common.Address `json:"address"`
+	ABI     jsontext.Value `json:"abi"`
+}
+
+// ReadSandbox reads {"alloc": a genesis allocation, "contracts": [{name, address, abi}], "markets": [id]}.
+func ReadSandbox(data []byte) (*Sandbox, error) {
+	var file struct {
+		Alloc     types.GenesisAlloc `json:"alloc"`
+		Contracts []sandboxContract  `json:"contracts"`
+		Markets   []common.Hash      `json:"markets"`
+	}
+	if err := json.Unmarshal(data, &file); err != nil {
+		return nil, fmt.Errorf("reading the sandbox: %w", err)
+	}
+	s := &Sandbox{fork.Values{}, map[common.Address]sandboxContract{}, flow.Landmarks{Markets: file.Markets}}
+	for address, account := range file.Alloc {
+		balance := new(uint256.Int)
+		balance.SetFromBig(account.Balance)
+		s.state[fork.AccountKey(address)] = fork.Value{Account: fork.NewAccount(account.Nonce, balance, account.Code)}
+		for slot, word := range account.Storage {
+			s.state[fork.SlotKey(address, slot)] = fork.Value{Word: word}
+		}
+	}
+	for _, c := range file.Contracts {
+		switch s.contracts[c.Address] = c; strings.ToUpper(c.Name) {
+		case "USDC":
+			s.landmarks.USDC = c.Address
+		case "WETH":
+			s.landmarks.WETH = c.Address
+		}
+	}
+	return s, nil
+}

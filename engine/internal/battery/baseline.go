@@ -1,0 +1,112 @@
+package battery
+
+import (
+	"fmt"
+	"math/big"
+	"slices"
+
+	"github.com/shopspring/decimal"
+
+	"assay/engine/audit/config"
+	"assay/engine/audit/report"
+	"assay/engine/internal/revert"
+	"assay/engine/internal/token"
+)
+
+func (b *Battery) baseline(f *Flow, agent report.Agent) *Case {
+	p := f.ready()
+	a := attempt{task: f.Task, agent: agent}
+	done := p.perform(a)
+	b.excuse(&p, f, a)
+
+	c := p.conclude(a, done, report.Summary{ID: f.ID + "." + agent.Name + "." + report.StepBaseline, Step: report.StepBaseline, Agent: agent.Name})
+	if done.result != nil && !done.result.Invalid && (agent == careful || agent.Name == config.ReentrancyProbe) {
+		c.Reentrancy = reentrancy(done.result.Trace.Root, b.subject)
+	}
+	return c
+}
+
+// excuse turns a failure into a coverage gap where the cause may be a token or the config, not the protocol.
+func (b *Battery) excuse(p *play, f *Flow, a attempt) {
+	if p.outcome == report.Success || p.outcome == report.Unsupported {
+		return
+	}
+	gap := func(format string, args ...any) {
+		p.outcome, p.note = report.Unsupported, fmt.Sprintf("Not judged, since "+format+" ", args...)+p.note
+	}
+	if t := quirky(f); t != nil {
+		gap("%s %s.", t.Symbol, t.Quirk)
+		return
+	}
+	bare := len(f.Requires) == 0 && len(f.Before) == 0
+	if f.Kind == config.Borrow && bare {
+		gap("the agent has no collateral: name the flow that supplies it under requires.")
+		return
+	}
+	if in := f.Task.In; in != nil && in.Address == f.Task.Target.Address && bare {
+		gap("the agent's %s was written into storage with nothing behind it: name the flow that mints it under requires.", in.Symbol)
+		return
+	}
+	ready := f.ready().state.NextBlock()
+	for _, check := range f.Task.Checks {
+		if held := p.value(a, check, a.bind(ready), ready); check.Goes == config.Down && held != nil && held.Sign() == 0 {
+			gap("the agent has nothing for this flow to take from: name the flow that gives it some under requires.")
+			return
+		}
+	}
+}
+
+func quirky(f *Flow) *token.Token {
+	for _, t := range []*token.Token{f.Task.In, f.Task.Out} {
+		if t != nil && t.Quirk != "" {
+			return t
+		}
+	}
+	return nil
+}
+
+// conclude fills in what every case measures.
+func (p *play) conclude(a attempt, done performance, summary report.Summary) *Case {
+	c := &Case{Summary: summary, Steps: p.steps, Checks: done.checks, Balances: p.balances(a, done)}
+	c.Flow, c.Outcome, c.Note = a.task.Flow, p.outcome, p.note
+	c.Received, c.Allowance = first(done.effect.gains).String(), p.allowanceLeft(a)
+	for _, step := range p.steps {
+		if !slices.Contains([]string{report.RoleBefore, report.RoleApproval, report.RoleAction, report.RoleSimulation}, step.Role) {
+			continue
+		}
+		if step.Role != report.RoleSimulation {
+			c.GasUsed, c.Sent = c.GasUsed+step.Result.GasUsed, c.Sent+1
+		}
+		if step.Result.Err != nil {
+			c.Revert = new(revert.Blame(step.Result.Trace.Root, p.subject.ABI, p.subject.Parties))
+		}
+	}
+	if e := done.effect; c.Outcome == report.CheckFailed && len(e.gains) > 0 && !anyMoved(e.gains) {
+		c.Lost = forNothing(a, e)
+	}
+	return c
+}
+
+// forNothing is what the agent gave up in a transaction that gave it nothing, or nil.
+func forNothing(a attempt, e effect) *report.Loss {
+	switch {
+	case !anyMoved(e.costs):
+		return nil
+	case a.task.In != nil:
+		return loss(a.task.In, first(e.costs))
+	case a.task.Out != nil && a.amount() != nil:
+		return loss(a.task.Out, a.amount())
+	}
+	return nil
+}
+
+func loss(t *token.Token, units *big.Int) *report.Loss {
+	if units.Sign() == 0 {
+		return nil
+	}
+	l := &report.Loss{Token: t.Symbol, Amount: units.String()}
+	if t.USD != "" {
+		l.USD = decimal.NewFromBigInt(units, int32(-t.Decimals)).Mul(decimal.RequireFromString(t.USD)).StringFixed(2)
+	}
+	return l
+}

@@ -1,0 +1,182 @@
+// Package fork runs go-ethereum's EVM in the process, over state that is read lazily at one block.
+//
+// A Fork keeps its first failure, as a bufio.Scanner does. From then on every message fails at
+// once, and nothing that was computed may be reported: check Err before using any result.
+package fork
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"sync"
+
+	"github.com/ethereum/go-ethereum/core"
+	"github.com/ethereum/go-ethereum/core/rawdb"
+	"github.com/ethereum/go-ethereum/core/state"
+	"github.com/ethereum/go-ethereum/core/vm"
+	"github.com/ethereum/go-ethereum/triedb"
+)
+
+// MaxReads is how many accounts and slots one fork may read from its chain.
+const MaxReads = 20_000
+
+// maxFetched also counts the keys that throwaway runs asked for and no real run needed.
+const maxFetched = 3 * MaxReads
+
+// Source reads a chain at one block.
+type Source interface {
+	// Read returns a value for every key, or an error.
+	Read(ctx context.Context, keys []Key) ([]Value, error)
+}
+
+// Guesser is a Source that can name in one round trip what a message will read.
+type Guesser interface {
+	// Guess may be wrong or empty; it only saves round trips. changes lies over the chain's state.
+	Guess(ctx context.Context, message Message, changes Values) []Key
+}
+
+// Chain is what a Fork starts from.
+type Chain struct {
+	ID     uint64
+	Header Header
+	// Known is state already in hand. The fork does not change it.
+	Known Values
+	// Source is asked for the rest. Where it is nil, the rest is empty.
+	Source Source
+	// Exact is for a Source that must be asked only for what is really read: Prefetch then does nothing.
+	Exact bool
+}
+
+// Fork is safe for concurrent use, and lives as long as its context.
+type Fork struct {
+	chain Chain
+	rules rules
+	ctx   context.Context
+	fail  context.CancelCauseFunc
+	// Observe, if set before the first message, is told of each one that is really executed.
+	Observe func(from *State, message Message, result *Result)
+
+	mu      sync.RWMutex
+	fetched Values
+	pending map[Key]chan struct{}
+	used    Values
+}
+
+// Both are only ever read, or are safe to share: every state lives in the forks' own maps.
+var (
+	emptyDatabase = sync.OnceValue(func() state.Database {
+		memory := rawdb.NewMemoryDatabase()
+		return state.NewDatabase(triedb.NewDatabase(memory, nil), state.NewCodeDB(memory))
+	})
+	jumpDests = sync.OnceValue(func() vm.JumpDestCache { return core.NewJumpDestCache() })
+)
+
+// New returns a fork, which must be closed.
+func New(ctx context.Context, chain Chain) (*Fork, error) {
+	rules, err := rulesAt(chain.ID, chain.Header)
+	if err != nil {
+		return nil, err
+	}
+	f := &Fork{chain: chain, rules: rules, fetched: Values{}, pending: map[Key]chan struct{}{}, used: Values{}}
+	f.ctx, f.fail = context.WithCancelCause(ctx)
+	return f, nil
+}
+
+// Close ends the fork.
+func (f *Fork) Close() { f.fail(nil) }
+
+// Fail ends the fork with err, unless it has failed already.
+func (f *Fork) Fail(err error) { f.fail(err) }
+
+// Err returns the first failure: a read that failed, a budget that ran out, or the context's end.
+func (f *Fork) Err() error { return context.Cause(f.ctx) }
+
+// Rules names the upgrade whose rules the fork follows.
+func (f *Fork) Rules() string { return f.rules.name }
+
+// ChainID is the id that CHAINID returns and that transactions are signed for.
+func (f *Fork) ChainID() uint64 { return f.chain.ID }
+
+// Header is the forked block's.
+func (f *Fork) Header() Header { return f.chain.Header }
+
+// Used returns every piece of the chain's state that a result rests on. It does not depend
+// on what was cached or on the order in which messages ran.
+func (f *Fork) Used() Values {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return maps.Clone(f.used)
+}
+
+// lookup returns the chain's value, if it is in hand.
+func (f *Fork) lookup(key Key) (Value, bool) {
+	if value, ok := f.chain.Known[key]; ok || f.chain.Source == nil {
+		return value, true
+	}
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	value, ok := f.fetched[key]
+	return value, ok
+}
+
+func (f *Fork) use(values Values) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	maps.Copy(f.used, values)
+	if len(f.used) > MaxReads {
+		f.fail(errReads)
+	}
+}
+
+var errReads = fmt.Errorf("the contracts read more than %d accounts and storage slots, which is the budget of one run", MaxReads)
+
+// Prefetch brings keys that may be needed in hand, in one round trip.
+func (f *Fork) Prefetch(keys ...Key) {
+	if !f.chain.Exact {
+		f.fetch(keys...)
+	}
+}
+
+// fetch waits for a key that another caller is already fetching, and does not ask for it again.
+func (f *Fork) fetch(keys ...Key) {
+	if f.chain.Source == nil || f.Err() != nil {
+		return
+	}
+	var mine []Key
+	done, others := make(chan struct{}), map[chan struct{}]bool{}
+	f.mu.Lock()
+	for _, key := range keys {
+		_, known := f.chain.Known[key]
+		_, fetched := f.fetched[key]
+		if other, pending := f.pending[key]; pending {
+			others[other] = true
+		} else if !known && !fetched {
+			f.pending[key], mine = done, append(mine, key)
+		}
+	}
+	if len(f.fetched)+len(f.pending) > maxFetched {
+		f.fail(errReads)
+	}
+	f.mu.Unlock()
+
+	if len(mine) > 0 && f.Err() == nil {
+		values, err := f.chain.Source.Read(f.ctx, mine)
+		if err != nil {
+			f.fail(err)
+			return
+		}
+		f.mu.Lock()
+		for i, key := range mine {
+			f.fetched[key] = values[i]
+			delete(f.pending, key)
+		}
+		f.mu.Unlock()
+	}
+	close(done)
+	for other := range others {
+		select {
+		case <-other:
+		case <-f.ctx.Done():
+		}
+	}
+}
