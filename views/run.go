@@ -61,10 +61,6 @@ func (r Run) Page(title, description string) Page {
 	return page
 }
 
-// Shareable reports whether Link opens the run for someone else. It does not for an owner who
-// came without the view token, since only that token's hash is kept.
-func (r Run) Shareable() bool { return r.Public || r.Token != "" }
-
 func (r Run) title() string { return cmp.Or(r.Title, kinds[r.Kind].noun) }
 
 func (r Run) waitingPage() Page {

@@ -902,7 +902,7 @@ func contractRow(r row) templ.Component {
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}
-			templ_7745c5c3_Err = views.Input(r.field(views.Field{Name: "constructorArgs", Label: "Constructor arguments", Mono: true, Placeholder: `["@token", "$deployer"]`})).Render(ctx, templ_7745c5c3_Buffer)
+			templ_7745c5c3_Err = views.Input(r.field(views.Field{Name: "constructorArgs", Label: "Constructor arguments", Mono: true, Placeholder: `["@token", "$deployer"]`, Hint: "For a lone contract, fill these in and press Propose flows again."})).Render(ctx, templ_7745c5c3_Buffer)
 			if templ_7745c5c3_Err != nil {
 				return templ_7745c5c3_Err
 			}

@@ -1,6 +1,7 @@
 package service
 
 import (
+	"assay/app/internal/audits"
 	"assay/app/internal/certifications"
 	"assay/app/internal/diligence"
 	"assay/app/internal/settings"
@@ -11,6 +12,7 @@ import (
 func Kinds(s settings.Worker) ([]web.Kind, error) {
 	table := []func(settings.Worker) (web.Kind, error){
 		// Each entry is the Kind function of a package beside this one.
+		audits.Kind,
 		certifications.Kind,
 		diligence.Kind,
 	}

@@ -1,0 +1,178 @@
+package audits_test
+
+import (
+	"bytes"
+	"encoding/xml"
+	"mime/multipart"
+	"net/http"
+	"net/url"
+	"strings"
+	"testing"
+
+	"github.com/PuerkitoBio/goquery"
+
+	"assay/app/internal/apptest"
+	"assay/app/internal/audits"
+	"assay/casestudies"
+	"assay/engine/enginetest"
+)
+
+const api = "/v1/protocol-audits"
+
+// press posts a page's form as a browser with no JavaScript would, after setting fields given as
+// name, value. The value of a file's field is the file's content.
+func press(site *apptest.Server, page apptest.Reply, do string, fields ...string) apptest.Reply {
+	values := audits.Posted(page.Page())
+	values.Set("do", do)
+	var body bytes.Buffer
+	form := multipart.NewWriter(&body)
+	for i := 0; i < len(fields); i += 2 {
+		if name := fields[i]; strings.HasSuffix(name, ".file") || name == "propose-artifact" {
+			file, _ := form.CreateFormFile(name, "upload.json")
+			_, _ = file.Write([]byte(fields[i+1]))
+		} else {
+			values.Set(name, fields[i+1])
+		}
+	}
+	for name, all := range values {
+		for _, value := range all {
+			_ = form.WriteField(name, value)
+		}
+	}
+	_ = form.Close()
+	return site.Do(http.MethodPost, "/protocols/new", body.String(), "Content-Type", form.FormDataContentType())
+}
+
+func compiled(t *testing.T, contract string) string {
+	return string(enginetest.Read(t, enginetest.Root("casestudies", "contracts", "compiled", contract+".json")))
+}
+
+func holds(t *testing.T, where *goquery.Selection, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if !strings.Contains(where.Text(), part) {
+			t.Errorf("no %q in %.600q", part, where.Text())
+		}
+	}
+}
+
+func TestEachProblemStandsBesideItsField(t *testing.T) {
+	site := apptest.Start(t)
+	form := site.Get("/protocols/new?example=uniswap-v3")
+	for _, c := range []struct{ field, typed, beside, says string }{
+		{"contracts[0].address", "0x12<b>", "", "ddress"},
+		{"contracts[0].abi", "[{", "", "not valid JSON"},
+		{"block", "soon", "", "whole number"},
+		{"flows[1].amount", "1,5", "", ""},
+		{"flows[1].params.fee", "0.05%", "", "whole number"},
+		{"flows[0].requires", "usdc-to-weth, nothing", "", "nothing"},
+		{"flows[0].more", `{"checks": [{"balance": "USDC", "goes": "sideways"}]}`, "", "sideways"},
+		{"flows[0].more", `{"amount": "2"}`, "", "as well"},
+		{"more", `{"colour": 1}`, "", "olour"},
+		{"tokens[0].decimals", "2", "flows[0].amount", "decimals"},
+	} {
+		reply := press(site, form, "run", "flows[0].amount", "1.001", c.field, c.typed)
+		if c.beside == "" {
+			c.beside = c.field
+		}
+		page := reply.Expect(http.StatusUnprocessableEntity).Page()
+		if kept := audits.Posted(page).Get(c.field); kept != c.typed {
+			t.Errorf("%s came back as %q, not %q", c.field, kept, c.typed)
+		}
+		message := page.Find(`[id="` + c.beside + `-notes"] .error`)
+		if message.Length() != 1 || !strings.Contains(message.Text(), c.says) || message.Closest("details:not([open])").Length() > 0 {
+			t.Errorf("%s = %q: %s shows %q; the form says %q", c.field, c.typed, c.beside, message.Text(), page.Find("#problems").Text())
+		}
+	}
+
+	broken := press(site, press(site, form, "json"), "fields", "json", `{"name": `).Expect(http.StatusUnprocessableEntity).Page()
+	if kept := broken.Find("#json").Text(); kept != `{"name":` {
+		t.Errorf("broken JSON came back as %q", kept)
+	}
+}
+
+func TestTheFormWorksWithoutJavaScript(t *testing.T) {
+	site := apptest.Start(t)
+	form := site.Get("/protocols/new?example=sample")
+	form = press(site, press(site, form, "add flows"), "remove flows[0]").Expect(http.StatusOK)
+	if values := audits.Posted(form.Page()); values.Get("flows[0].id") != "sell-gold" || !values.Has("flows[1].id") || values.Has("flows[2].id") {
+		t.Errorf("after adding a flow and removing the first, the form holds %.300q", values.Encode())
+	}
+	holds(t, press(site, form, "run", "contracts[2].file", "not an ABI").Expect(http.StatusUnprocessableEntity).Page().Find("#problems"), "contracts[2].file")
+
+	// The upload replaces the faulty pool, and the blank row is left out.
+	report := site.Follow(press(site, form, "enter", "contracts[2].file", compiled(t, "SamplePoolFixed"))).Page()
+	if report.Find("#components").Length() != 1 || report.Find("[data-finding=probe-zero-recipient]").Length() != 0 {
+		t.Errorf("the run gave %.500q", report.Find("main").Text())
+	}
+
+	blank := site.Get("/protocols/new")
+	proposed := audits.Posted(press(site, blank, "enter", "propose-chain", "sandbox", "propose-artifact", compiled(t, "CleanVault")).Expect(http.StatusOK).Page())
+	if proposed.Get("contracts[0].creationBytecode") == "" || !strings.Contains(proposed.Get("contracts[0].abi"), "function deposit(") {
+		t.Errorf("the proposal holds %.300q", proposed.Encode())
+	}
+	refused := press(site, form, "propose", "propose-chain", "sandbox", "propose-address", "0x"+strings.Repeat("12", 20)).Expect(http.StatusUnprocessableEntity).Page()
+	holds(t, refused.Find("#propose-address-notes"), "no code")
+	if kept := audits.Posted(refused).Get("flows[0].id"); kept != "sell-gold" {
+		t.Errorf("a refused proposal left the first flow as %q", kept)
+	}
+}
+
+func TestWhatHangsOffAReportIsGatedLikeIt(t *testing.T) {
+	site := apptest.Start(t)
+	faulty, twin := casestudies.Sample()
+	hidden := site.Wait(site.Submit(api, `{"config": `+string(faulty)+`}`))
+	public := site.Wait(site.Submit(api, `{"visibility": "public", "config": `+string(twin)+`}`))
+	path, token := "/protocols/"+hidden.ID, "?t="+hidden.ViewToken
+
+	for _, suffix := range []string{"/badge.svg", "/guide.md", "/guide.json", "/config.json", "/edit", "/cases/buy-gold.careful.baseline"} {
+		site.Get(path + suffix + token).Expect(http.StatusOK)
+		if wrong, absent := site.Get(path+suffix+"?t=wrong").Expect(http.StatusNotFound), site.Get("/protocols/nothing"+suffix); !bytes.Equal(wrong.Body, absent.Body) {
+			t.Errorf("%s tells a wrong token from an unknown id", suffix)
+		}
+	}
+	site.PostForm(path+"/rerun", nil).Expect(http.StatusNotFound)
+
+	comparison := "/protocols/" + public.ID + "/compare?with="
+	site.Get(comparison + url.QueryEscape(" "+site.URL+path+token+"#findings")).Expect(http.StatusOK)
+	site.Get(comparison + path).Expect(http.StatusNotFound)
+	site.Get(path + "/compare?with=/protocols/" + public.ID).Expect(http.StatusNotFound)
+
+	if page := site.Get(path + token).Page(); page.Find("meta[name=robots]").Length() != 1 || page.Find("meta[property^=og]").Length() != 0 {
+		t.Error("an unlisted report can be indexed or previewed")
+	}
+	preview := site.Get("/protocols/"+public.ID).Page().Find(`meta[property="og:description"]`).AttrOr("content", "")
+	var badge struct {
+		Text []string `xml:"text"`
+	}
+	if err := xml.Unmarshal(site.Get("/protocols/"+public.ID+"/badge.svg").Body, &badge); err != nil {
+		t.Fatal(err)
+	}
+	for _, text := range []string{preview, strings.Join(badge.Text, " ")} {
+		if !strings.Contains(text, "/100") || !strings.Contains(text, "measured") || !strings.Contains(text, "ABI supplied") {
+			t.Errorf("the grade is given as %q", text)
+		}
+	}
+
+	link := site.PostForm(path+"/rerun"+token, nil).Expect(http.StatusSeeOther).Header.Get("Location")
+	site.Get(strings.Replace(link, "/compare", "/events", 1))
+	again := site.Get(link).Expect(http.StatusOK).Page()
+	holds(t, again.Find("#change"), "0 points")
+	holds(t, again.Find("#cases"), "Every case ended as before")
+}
+
+func TestWhatWasNotMeasuredIsNoPass(t *testing.T) {
+	site := apptest.Start(t, "--examples")
+	report := site.Get("/protocols/aave-v3").Expect(http.StatusOK).Page()
+	safety := report.Find("[data-component=naiveSafety]")
+	holds(t, safety, "Not measured")
+	if safety.Find(".good, rect, .points").Length() > 0 {
+		t.Error("a component that was not measured is drawn as a result")
+	}
+	for _, page := range []*goquery.Document{report, site.Get("/protocols").Page(), site.Get("/").Page()} {
+		holds(t, page.Find(".measured"), "75 of 100 points measured")
+		if grades, notes := page.Find(".hallmark").Length(), page.Find(".measured").Length(); grades != notes {
+			t.Errorf("%d grades have %d notes of what was measured", grades, notes)
+		}
+	}
+}
