@@ -1,0 +1,110 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"assay/app/internal/audits"
+	"assay/app/internal/settings"
+	"assay/engine/audit"
+	"assay/engine/audit/config"
+)
+
+// chainFlags says where a command reads contracts from.
+type chainFlags struct {
+	Chain   string            `placeholder:"NAME" help:"The chain that the address is on: base, ethereum or sandbox."`
+	RPC     settings.Endpoint `name:"rpc" placeholder:"URL" help:"Read the chain from this JSON-RPC endpoint."`
+	Block   *config.Whole     `placeholder:"N" help:"Read the chain at this block."`
+	NoCache bool              `help:"Neither read nor write the state cache."`
+	settings.Data
+	settings.EVM
+}
+
+func (f chainFlags) options(chain string) (audit.Options, error) {
+	opts, err := audits.Options(f.Data, f.EVM)
+	if err != nil {
+		return opts, err
+	}
+	if f.RPC != "" {
+		opts.Endpoints[chain] = string(f.RPC)
+	}
+	if f.NoCache {
+		opts.CacheDir = ""
+	}
+	return opts, nil
+}
+
+func (f chainFlags) propose(ctx context.Context, contract config.Contract) (audit.Proposal, error) {
+	chain := strings.ToLower(strings.TrimSpace(f.Chain))
+	if chain == "" {
+		return audit.Proposal{}, usageError("say which chain with --chain: %s", strings.Join(config.Chains(), ", "))
+	}
+	opts, err := f.options(chain)
+	if err != nil {
+		return audit.Proposal{}, err
+	}
+	return audit.Propose(ctx, audit.Subject{Chain: chain, Block: f.Block, Contract: contract}, opts)
+}
+
+// isAddress tells an address, even a mistyped one, from the name of a file.
+func isAddress(subject string) bool {
+	_, err := os.Stat(subject)
+	return err != nil && strings.HasPrefix(strings.ToLower(strings.TrimSpace(subject)), "0x") && !strings.ContainsAny(subject, "./")
+}
+
+type inspectCommand struct {
+	Subject string `arg:"" name:"file-or-address" help:"An ABI or artifact, - for standard input, or a contract's address."`
+	JSON    bool   `name:"json" xor:"form" help:"Print {findings, flows} as one JSON document."`
+	Propose bool   `xor:"form" help:"Print only the proposed config, to edit and pass to run --config. It needs --chain."`
+	chainFlags
+}
+
+func (i inspectCommand) Run(ctx context.Context, c *console) error {
+	proposal, err := i.inspect(ctx, c)
+	if err != nil {
+		return err
+	}
+	for _, note := range proposal.Notes {
+		c.notef("%s\n", note)
+	}
+	switch {
+	case i.JSON:
+		return c.json(proposal.Inspection)
+	case i.Propose:
+		return c.json(proposal.Config)
+	}
+	printAuditFindings(c, proposal.Findings, false)
+	if len(proposal.Flows) == 0 {
+		c.printf("\nNo flow has a shape that Assay knows. A config can still describe each call.\n")
+		return nil
+	}
+	c.printf("\nRecognised flows\n")
+	var rows [][]string
+	for _, flow := range proposal.Flows {
+		rows = append(rows, []string{"  " + flow.Kind, flow.Shape, flow.Signature})
+	}
+	c.table(rows)
+	return nil
+}
+
+// inspect reads no chain for a file, unless a config is asked for.
+func (i inspectCommand) inspect(ctx context.Context, c *console) (audit.Proposal, error) {
+	if isAddress(i.Subject) {
+		return i.propose(ctx, config.Contract{Address: i.Subject})
+	}
+	artifact, err := c.read(i.Subject, maxInputBytes)
+	if err != nil {
+		return audit.Proposal{}, err
+	}
+	contract, err := config.ReadArtifact(artifact)
+	if err != nil {
+		return audit.Proposal{}, fmt.Errorf("%s: %w", i.Subject, err)
+	}
+	if i.Propose {
+		return i.propose(ctx, contract)
+	}
+	inspection, err := audit.Inspect(artifact)
+	return audit.Proposal{Inspection: inspection}, err
+}

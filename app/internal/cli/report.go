@@ -1,0 +1,78 @@
+package cli
+
+import (
+	"cmp"
+	"math"
+	"strings"
+
+	"assay/engine/audit/report"
+	"assay/engine/audit/wording"
+)
+
+func printReport(c *console, r report.Report, hash string) {
+	c.printf("%s (%s)\n", r.Config.Name, wording.Place(r.Config.Chain, r.Block))
+	c.printf("%s\n", wording.Grade(r.Score, r.Supplied))
+	if r.Score.Note != "" {
+		c.printf("%s\n", r.Score.Note)
+	}
+	c.printf("\n")
+	for _, component := range r.Score.List() {
+		const width = 20
+		bar := strings.Repeat(" ", width)
+		if component.NotMeasured == nil {
+			filled := min(width, int(math.Floor(width*component.Points/float64(component.Max))))
+			bar = strings.Repeat("█", filled) + strings.Repeat("░", width-filled)
+		}
+		c.printf("  %-18s  %s  %s\n", component.Label, bar, wording.Component(component))
+	}
+	c.printf("\n")
+	printAuditFindings(c, r.Findings, true)
+	printEach(c, "Not measured", r.Coverage.Gaps, func(gap report.Gap) []string { return []string{cmp.Or(gap.Case, gap.Flow), gap.Note} })
+	c.printf("\nA careful agent completed %d of %s. %s ran.\n", r.Coverage.Completed, wording.Count(r.Coverage.Requested, "flow"), wording.Count(len(r.Cases), "case"))
+	c.printf("Report hash %s\n", hash)
+}
+
+// printAuditFindings gives the points of each where there is a score, and else the functions concerned.
+func printAuditFindings(c *console, findings []report.Finding, scored bool) {
+	c.printf("%s\n", wording.Count(len(findings), "finding"))
+	for _, f := range findings {
+		c.printf("\n  %-6s  %s", f.Severity, f.ID)
+		if scored {
+			c.printf(" (%s points)", wording.Change(f.Points))
+		}
+		c.printf("\n")
+		printWrapped(c, f.Title)
+		if !scored {
+			for _, signature := range f.Functions {
+				printWrapped(c, "- "+signature)
+			}
+		}
+		printWrapped(c, "Fix: "+f.Fix)
+	}
+}
+
+func printWrapped(c *console, text string) {
+	const indent, width = "          ", 70
+	line := ""
+	for word := range strings.FieldsSeq(text) {
+		if len(line) > len("- ") && len(line)+len(word) > width {
+			c.printf(indent+"%s\n", strings.TrimSpace(line))
+			line = ""
+		}
+		line += word + " "
+	}
+	c.printf(indent+"%s\n", strings.TrimSpace(line))
+}
+
+// printEach prints a titled table, or nothing for an empty list.
+func printEach[T any](c *console, title string, items []T, row func(T) []string) {
+	if len(items) == 0 {
+		return
+	}
+	c.printf("\n%s\n", title)
+	rows := make([][]string, len(items))
+	for i, item := range items {
+		rows[i] = append([]string{""}, row(item)...)
+	}
+	c.table(rows)
+}
