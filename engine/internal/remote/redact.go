@@ -14,8 +14,11 @@ const shortestSecret = 4
 // Redact makes text from the service fit to show: shortened, and without any part of the
 // URL but the host. Providers do echo a key back in their errors.
 func (s *Service) Redact(text string) string {
-	return fmt.Sprintf("%.300s", s.redactor.Replace(text))
+	return fmt.Sprintf("%.300s", s.Scrub(text))
 }
+
+// Scrub is Redact for text that must stay whole.
+func (s *Service) Scrub(text string) string { return s.redactor.Replace(text) }
 
 func newRedactor(endpoint *url.URL, others []string) *strings.Replacer {
 	secrets := slices.Concat(others, strings.Split(endpoint.Path, "/"), strings.Split(endpoint.EscapedPath(), "/"))
