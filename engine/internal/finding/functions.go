@@ -35,10 +35,14 @@ type function struct {
 	uses     []Use
 }
 
-var wordPattern = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+var (
+	capitalised = regexp.MustCompile(`[A-Z][a-z]`)
+	wordPattern = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
+)
 
+// words splits a name so that an acronym keeps only its own letters: swapETHForTokens is "swap eth for tokens".
 func words(name string) []string {
-	found := wordPattern.FindAllString(name, -1)
+	found := wordPattern.FindAllString(capitalised.ReplaceAllString(name, " $0"), -1)
 	for i := range found {
 		found[i] = strings.ToLower(found[i])
 	}
