@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/core/vm"
 	"github.com/ethereum/go-ethereum/crypto"
 
 	"assay/engine/internal/abis"
@@ -92,11 +93,37 @@ func Resolve(s *fork.State, address common.Address) *Proxy {
 			return &Proxy{Kind: "eip1167", Implementations: []Implementation{{Address: common.Address(rest)}}}
 		}
 	}
-	return diamond(s, address)
+	loupe := fork.Message{To: &address, Data: facets.ID[:4]}
+	if p := diamond(s.Call(loupe)); p != nil {
+		return p
+	}
+	return custom(s, loupe)
 }
 
-func diamond(s *fork.State, address common.Address) *Proxy {
-	result := s.Call(fork.Message{To: &address, Data: facets.ID[:4]})
+// custom finds a proxy that follows no standard, such as Compound v2's: one that hands a call which it
+// does not know to an address held in its storage.
+func custom(s *fork.State, unknown fork.Message) *Proxy {
+	stored := func(target common.Address) bool {
+		return slices.ContainsFunc(s.Call(unknown).Read, func(key fork.Key) bool {
+			return key.Kind == fork.KindSlot && bytes.Contains(s.Storage(key.Address, key.Word).Bytes(), target[:])
+		})
+	}
+	// Most contracts call nothing here, and are spared the traced run.
+	if !slices.ContainsFunc(s.Call(unknown).Read, func(key fork.Key) bool {
+		return key.Kind == fork.KindAccount && key.Address != *unknown.To && s.HasCode(key.Address) && stored(key.Address)
+	}) {
+		return nil
+	}
+	gasMoney := common.BigToHash(new(big.Int).Lsh(common.Big1, 128))
+	for _, call := range s.Write(fork.AccountKey(unknown.From), gasMoney).Send(unknown).Trace.Root.Calls {
+		if call.Op == vm.DELEGATECALL && bytes.Equal(call.Input, unknown.Data) && stored(call.To) {
+			return &Proxy{Kind: "custom", Upgradeable: true, Implementations: []Implementation{{Address: call.To}}}
+		}
+	}
+	return nil
+}
+
+func diamond(result *fork.Result) *Proxy {
 	listed, ok := facets.DecodeOutputs(result.Output)
 	if result.Err != nil || !ok || len(listed[0].Items) == 0 {
 		return nil
