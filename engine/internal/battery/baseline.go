@@ -5,10 +5,12 @@ import (
 	"math/big"
 	"slices"
 
+	"github.com/ethereum/go-ethereum/common"
 	"github.com/shopspring/decimal"
 
 	"assay/engine/audit/config"
 	"assay/engine/audit/report"
+	"assay/engine/internal/flow"
 	"assay/engine/internal/revert"
 	"assay/engine/internal/token"
 )
@@ -20,6 +22,9 @@ func (b *Battery) baseline(f *Flow, agent report.Agent) *Case {
 	b.excuse(&p, f, a)
 
 	c := p.conclude(a, done, report.Summary{ID: f.ID + "." + agent.Name + "." + report.StepBaseline, Step: report.StepBaseline, Agent: agent.Name})
+	if excess := overcharge(f, a, done.effect); excess != nil && c.Outcome == report.Success {
+		c.Note, c.Lost = overcharged, excess
+	}
 	if done.result != nil && !done.result.Invalid && (agent == careful || agent.Name == config.ReentrancyProbe) {
 		c.Reentrancy = reentrancy(done.result.Trace.Root, b.subject)
 	}
@@ -36,6 +41,10 @@ func (b *Battery) excuse(p *play, f *Flow, a attempt) {
 	}
 	if t := quirky(f); t != nil {
 		gap("%s %s.", t.Symbol, t.Quirk)
+		return
+	}
+	if !slices.ContainsFunc(f.routes, func(route *flow.Task) bool { return route.NoPool == nil || !route.NoPool() }) {
+		gap("%s has no such pool for %s and %s.", f.Contract, f.TokenIn, f.TokenOut)
 		return
 	}
 	bare := len(f.Requires) == 0 && len(f.Before) == 0
@@ -96,6 +105,25 @@ func forNothing(a attempt, e effect) *report.Loss {
 		return loss(a.task.In, first(e.costs))
 	case a.task.Out != nil && a.amount() != nil:
 		return loss(a.task.Out, a.amount())
+	}
+	return nil
+}
+
+const overcharged = "The protocol took more than the amount that it was given, and gave nothing for the rest."
+
+// overcharge is what an unlimited approval let the protocol take beyond the attempt's amount, where
+// that bought nothing. It is nil unless careful's baseline shows that the amount is the whole price.
+func overcharge(f *Flow, a attempt, e effect) *report.Loss {
+	t := a.task
+	if a.agent.Approval != unlimited || t.In == nil || t.Units == nil || !f.Completed() || quirky(f) != nil {
+		return nil
+	}
+	quiet := f.Cases[0]
+	paidExactly := slices.ContainsFunc(quiet.Balances, func(b report.BalanceChange) bool { return b.Token == t.In.Symbol && b.Change == "-"+t.Units.String() })
+	due, _ := new(big.Int).SetString(quiet.Received, 10)
+	due.Mul(due, a.amount()).Div(due, t.Units).Add(due, common.Big1)
+	if excess := new(big.Int).Sub(first(e.costs), a.amount()); paidExactly && excess.Sign() > 0 && len(e.gains) > 0 && first(e.gains).Cmp(due) <= 0 {
+		return loss(t.In, excess)
 	}
 	return nil
 }

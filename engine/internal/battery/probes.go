@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/core/vm"
 
 	"assay/engine/audit/config"
 	"assay/engine/audit/report"
@@ -113,6 +114,7 @@ func (b *Battery) probe(f *Flow, probe Probe) *Case {
 	done := p.perform(a)
 	e := done.effect
 	paid, got := anyMoved(e.costs), anyMoved(e.gains)
+	excess := overcharge(f, a, e)
 
 	switch {
 	case p.outcome == report.Unsupported:
@@ -126,7 +128,11 @@ func (b *Battery) probe(f *Flow, probe Probe) *Case {
 		p.outcome, p.note = report.Unsupported, "Not judged, since the token itself can round one unit away."
 	case paid && !got:
 		p.outcome, p.note = report.AcceptedUnsafe, "The agent paid and got nothing."
-	// A claim has no cost to read, but its payout shows in the logs.
+	case excess != nil:
+		p.outcome, p.note = report.AcceptedUnsafe, overcharged
+	case !got && len(e.costs) == 0 && probe.Name == dustAmount:
+		p.outcome, p.note = report.Unsupported, "The call passed and paid nothing out, and the flow has no check that shows what it cost."
+	// A claim has no cost to read, but its payout shows in the trace.
 	case !got && len(e.costs) == 0 && a.units == nil && paidElsewhere(done, f.Task):
 		p.outcome, p.note = report.AcceptedUnsafe, "The payout went out, and the agent got none of it."
 	default:
@@ -138,6 +144,8 @@ func (b *Battery) probe(f *Flow, probe Probe) *Case {
 	c := p.conclude(a, done, report.Summary{ID: f.ID + ".probe." + probe.Name, Step: report.StepProbe, Probe: probe.Name, Weight: probe.Weight})
 	if c.Outcome == report.AcceptedUnsafe && !got {
 		c.Lost = forNothing(a, e)
+	} else if c.Note == overcharged {
+		c.Lost = excess
 	}
 	if c.Outcome == report.Rejected && c.Revert.FromToken {
 		c.Note = "The token refused, not the protocol. Another token might not."
@@ -146,6 +154,13 @@ func (b *Battery) probe(f *Flow, probe Probe) *Case {
 }
 
 func paidElsewhere(done performance, t *flow.Task) bool {
+	if t.Out != nil && t.Out.Native {
+		for frame := range done.result.Trace.Root.All() {
+			if frame.Op == vm.CALL && frame.Err == nil && frame.From != subject.Agent.Address && frame.Value.Sign() > 0 {
+				return true
+			}
+		}
+	}
 	for _, log := range done.result.Logs {
 		if t.Out != nil && log.Address == t.Out.Address {
 			return true

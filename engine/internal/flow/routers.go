@@ -3,11 +3,13 @@ package flow
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/ethereum/go-ethereum/common"
 
 	"assay/engine/audit/config"
+	"assay/engine/internal/subject"
 )
 
 const (
@@ -41,6 +43,17 @@ func (p *planner) ends() (in, out string, err error) {
 	return "", "", fmt.Errorf("%s does not say which token wraps ETH for it", p.contract.Name)
 }
 
+// noPool asks the router's factory for the pair's pool. A factory that gives no answer proves nothing.
+func (p *planner) noPool(factory, getter, in, out string, more ...any) func() bool {
+	return func() bool {
+		bindings := subject.Bindings{config.TokenIn: p.in.Address.Hex(), config.TokenOut: p.out.Address.Hex()}
+		lookup := call(getter, append(list(in, out), more...)...)
+		lookup.Contract = p.address(factory).Hex()
+		message, err := p.subject.Message(subject.Agent.Address, lookup, bindings)
+		return err == nil && slices.Equal(p.subject.State.Call(message).Words(), []common.Hash{{}})
+	}
+}
+
 var errUnwrap = errors.New("this router pays out ETH only through a multicall; swap to WETH, or give the flow its own call")
 
 func planUniswapV3(p *planner) ([]*Task, error) {
@@ -62,6 +75,7 @@ func planUniswapV3(p *planner) ([]*Task, error) {
 		}
 		t := p.task(p.signature, append(fields, config.AmountIn, config.MinOut, "0")).quotesItself()
 		t.Route, t.flow.Params.Fee = fmt.Sprint("fee ", fee), &fee
+		t.NoPool = p.noPool("factory()", "getPool(address,address,uint24)", in, out, fmt.Sprint(fee))
 		tasks = append(tasks, t)
 	}
 	return tasks, nil
@@ -79,7 +93,9 @@ func planAlgebra(p *planner) ([]*Task, error) {
 		// The zero deployer is the factory's own pool.
 		fields = append(fields, common.Address{}.Hex())
 	}
-	return one(p.task(p.signature, append(fields, config.Recipient, config.Deadline, config.AmountIn, config.MinOut, "0")).quotesItself())
+	t := p.task(p.signature, append(fields, config.Recipient, config.Deadline, config.AmountIn, config.MinOut, "0")).quotesItself()
+	t.NoPool = p.noPool("factory()", "poolByPair(address,address)", in, out)
+	return one(t)
 }
 
 // pathSwap plans Uniswap v2's three forms of one swap, which Solidly keeps with another type of path.
@@ -106,6 +122,7 @@ func planUniswapV2(p *planner) ([]*Task, error) {
 	if err != nil {
 		return nil, err
 	}
+	t.NoPool = p.noPool("factory()", "getPair(address,address)", in, out)
 	return one(t)
 }
 
@@ -126,6 +143,11 @@ func planSolidly(p *planner) ([]*Task, error) {
 		t, err := p.pathSwap(list(route))
 		if err != nil {
 			return nil, err
+		}
+		if p.signature == aerodromeSwap {
+			t.NoPool = p.noPool("defaultFactory()", "getPool(address,address,bool)", in, out, stable)
+		} else {
+			t.NoPool = p.noPool("factory()", "getPair(address,address,bool)", in, out, stable)
 		}
 		if t.Route, t.flow.Params.Stable = "volatile pool", &stable; stable {
 			t.Route = "stable pool"

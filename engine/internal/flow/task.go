@@ -33,6 +33,8 @@ type Task struct {
 	Route string
 	// Names holds the contracts that the shape found, such as a debt token.
 	Names map[common.Address]string
+	// NoPool, where it is set, reports that the router's factory has no pool for the route. It reads the chain.
+	NoPool func() bool
 
 	// flow has the route's own params.
 	flow config.Flow
