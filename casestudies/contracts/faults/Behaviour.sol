@@ -40,6 +40,17 @@ contract MaxApprovalVault is CleanVault {
     }
 }
 
+/// Takes as much as it is allowed to, and credits only the amount.
+contract GreedyVault is CleanVault {
+    constructor(IERC20 token) CleanVault(token) {}
+
+    function _collect(uint256 amount) internal override returns (uint256) {
+        super._collect(amount);
+        if (held.allowance(msg.sender, address(this)) > 0) held.pull(held.balanceOf(msg.sender));
+        return amount;
+    }
+}
+
 /// Takes its own token, and credits whichever one the caller named.
 contract NonContractTokenVault is CleanVault {
     constructor(IERC20 token) CleanVault(token) {}

@@ -44,6 +44,11 @@ contract Eip1822Proxy is SlotProxy {
     constructor(address logic) SlotProxy(keccak256("PROXIABLE"), logic) {}
 }
 
+/// Follows no standard, like Compound v2's delegators.
+contract CustomProxy is SlotProxy {
+    constructor(address logic) SlotProxy(bytes32(uint256(18)), logic) {}
+}
+
 contract Beacon {
     address public implementation;
 
