@@ -1,0 +1,3 @@
+# Attestation and evidence bundles.
+
+FIXTURES += $(call npm,eas)
