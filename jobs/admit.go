@@ -17,6 +17,8 @@ type Input struct {
 	Document []byte
 	// Lane is empty, or names something that serves one run at a time, such as a remote chain.
 	Lane string
+	// Open marks a run that an agent plays from outside, through Append. It takes no Lane.
+	Open bool
 }
 
 // Submission asks for a run.
@@ -29,6 +31,8 @@ type Submission struct {
 	Visitor string
 	// The caps on this visitor's runs a day, on those waiting or running, and on everyone's waiting runs. 0 is no cap.
 	PerDay, Active, Waiting int
+	// An open run expires after Idle without a move, and after Life in any case.
+	Idle, Life time.Duration
 }
 
 // Refusal is the error for a request that a limit turned away.
@@ -53,6 +57,9 @@ const turnover = 15 * time.Second
 
 // Submit checks the caps, stores the run and enqueues its job, all or nothing. The error can be a Refusal.
 func (s *Store) Submit(ctx context.Context, sub Submission) (Run, error) {
+	if err := s.expire(ctx); err != nil {
+		return Run{}, err
+	}
 	id := newID()
 	var admitted Run
 	err := s.inTurn(ctx, "admit", func(tx pgx.Tx) error {
@@ -83,11 +90,16 @@ func (s *Store) Submit(ctx context.Context, sub Submission) (Run, error) {
 		if err := putInput(ctx, tx, id, sub.Document); err != nil {
 			return err
 		}
-		if err := s.enqueue(ctx, tx, id); err != nil {
+		var err error
+		if sub.Open {
+			err = open(ctx, tx, id, sub)
+		} else {
+			err = s.enqueue(ctx, tx, id)
+		}
+		if err != nil {
 			return err
 		}
 		rows, _ := tx.Query(ctx, selectRuns+`where id = $1`, id)
-		var err error
 		admitted, err = pgx.CollectOneRow(rows, scanRun)
 		return err
 	})

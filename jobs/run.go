@@ -59,6 +59,8 @@ type Run struct {
 
 	ownerHash, viewHash []byte
 	linkNumber          int
+	agentHash           []byte
+	expiresAt           *time.Time
 }
 
 // Finished reports whether the run's status is final.
@@ -68,14 +70,15 @@ const selectRuns = `
 	select id, kind, status, title, revision, created_at, finished_at, public, curated, coalesce(slug, ''), reading,
 		case status when 'queued' then
 			(select count(*) from runs q where q.finished_at is null and q.status = 'queued' and q.seq <= runs.seq) else 0 end,
-		attempt, progress, failure, verdict, report_hash, report_only, owner_hash, view_hash, link_number
+		attempt, progress, failure, verdict, report_hash, report_only, owner_hash, view_hash, link_number, agent_hash, expires_at
 	from runs `
 
 func scanRun(row pgx.CollectableRow) (Run, error) {
 	var r Run
 	var progress []byte
 	err := row.Scan(&r.ID, &r.Kind, &r.Status, &r.Title, &r.Revision, &r.CreatedAt, &r.FinishedAt, &r.Public, &r.Curated, &r.Slug, &r.Reading,
-		&r.Place, &r.Attempt, &progress, &r.Failure, &r.Verdict, &r.ReportHash, &r.ReportOnly, &r.ownerHash, &r.viewHash, &r.linkNumber)
+		&r.Place, &r.Attempt, &progress, &r.Failure, &r.Verdict, &r.ReportHash, &r.ReportOnly, &r.ownerHash, &r.viewHash, &r.linkNumber,
+		&r.agentHash, &r.expiresAt)
 	if err == nil && progress != nil {
 		err = json.Unmarshal(progress, &r.Progress)
 	}

@@ -15,6 +15,7 @@ import (
 const (
 	ownerPrefix = "assay_o_"
 	viewPrefix  = "assay_v_"
+	agentPrefix = "assay_a_"
 	keyPrefix   = "assay_k_"
 )
 
@@ -35,9 +36,17 @@ func digest(secret string) []byte {
 
 // viewToken is derived, so that an owner can get the link again although only its hash is stored.
 func viewToken(ownerToken, runID string, linkNumber int) string {
+	return viewPrefix + derive(ownerToken, runID, linkNumber)
+}
+
+func agentToken(ownerToken, runID string) string {
+	return agentPrefix + derive(ownerToken, runID, "agent")
+}
+
+func derive(ownerToken, runID string, use any) string {
 	mac := hmac.New(sha256.New, []byte(ownerToken))
-	fmt.Fprintf(mac, "%s %d", runID, linkNumber)
-	return viewPrefix + base32.StdEncoding.EncodeToString(mac.Sum(nil))[:26]
+	fmt.Fprintf(mac, "%s %v", runID, use)
+	return base32.StdEncoding.EncodeToString(mac.Sum(nil))[:26]
 }
 
 // Access is what a caller may do with a run.
@@ -47,6 +56,8 @@ type Access struct {
 	ViewToken string
 	// OwnerToken is set with Manage.
 	OwnerToken string
+	// AgentToken is set with Manage, for an open run.
+	AgentToken string
 }
 
 // Access returns the most that any of tokens allows.
@@ -55,7 +66,11 @@ func (r Run) Access(tokens ...string) Access {
 	for _, token := range tokens {
 		hash := digest(token)
 		if subtle.ConstantTimeCompare(hash, r.ownerHash) == 1 {
-			return Access{View: true, Manage: true, ViewToken: viewToken(token, r.ID, r.linkNumber), OwnerToken: token}
+			access = Access{View: true, Manage: true, ViewToken: viewToken(token, r.ID, r.linkNumber), OwnerToken: token}
+			if r.agentHash != nil {
+				access.AgentToken = agentToken(token, r.ID)
+			}
+			return access
 		}
 		if subtle.ConstantTimeCompare(hash, r.viewHash) == 1 {
 			access = Access{View: true, ViewToken: token}

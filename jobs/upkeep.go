@@ -14,7 +14,7 @@ import (
 // keepUp runs in every worker process, so that it waits for no election when one dies.
 func (w *worker) keepUp(ctx context.Context) {
 	for round := 0; ; round++ {
-		err := w.rescue(ctx)
+		err := errors.Join(w.rescue(ctx), w.store.expire(ctx))
 		if round%12 == 0 {
 			err = errors.Join(err, w.forget(ctx))
 		}

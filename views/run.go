@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/a-h/templ"
+
 	"assay/engine/run"
 )
 
@@ -24,6 +26,8 @@ type Run struct {
 	Position int
 	// Steps is the progress so far, oldest first.
 	Steps []run.Progress
+	// Live, which may be nil, shows how a run stands while an agent plays it.
+	Live templ.Component
 	// Failure says why a failed run gave no result.
 	Failure    string
 	ReportHash string

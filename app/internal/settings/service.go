@@ -88,6 +88,9 @@ type Limits struct {
 	UploadKiB int `name:"limit-upload-kib" env:"ASSAY_LIMIT_UPLOAD_KIB" default:"4096" group:"Limits" help:"Size of a file in a form. A whole form may be twice that."`
 	Queue     int `name:"limit-queue" env:"ASSAY_LIMIT_QUEUE" default:"30" group:"Limits" help:"Runs waiting, from all visitors."`
 	Streams   int `name:"limit-streams" env:"ASSAY_LIMIT_STREAMS" default:"2000" group:"Limits" help:"Open progress streams in this process. It takes 2000 other connections besides."`
+
+	AgentIdle time.Duration `name:"limit-agent-idle" env:"ASSAY_LIMIT_AGENT_IDLE" default:"10m" group:"Limits" help:"Time without a move after which an outside agent's run expires."`
+	AgentTime time.Duration `name:"limit-agent-time" env:"ASSAY_LIMIT_AGENT_TIME" default:"1h" group:"Limits" help:"Time that an outside agent has for a whole run."`
 }
 
 // Check names the first setting that cannot work.
@@ -97,6 +100,9 @@ func (s Site) Check() error {
 	}
 	if min(s.Minute, s.Day, s.Active, s.LookUps, s.KeyMinute, s.KeyDay, s.KeyActive, s.KeyLookUps, s.Queue) < 0 {
 		return errors.New("a --limit-… count cannot be negative")
+	}
+	if min(s.AgentIdle, s.AgentTime) <= 0 {
+		return errors.New("--limit-agent-idle and --limit-agent-time must be more than 0")
 	}
 	if min(s.BodyKiB, s.KeyBodyKiB, s.UploadKiB, s.Streams) < 1 {
 		return errors.New("--limit-streams and each --limit-…-kib must be at least 1")

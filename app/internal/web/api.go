@@ -26,10 +26,12 @@ type runDocument struct {
 	URL        string      `json:"url"`
 	ViewToken  string      `json:"viewToken,omitzero"`
 	OwnerToken string      `json:"ownerToken,omitzero"`
+	AgentToken string      `json:"agentToken,omitzero"`
 	Slug       string      `json:"slug,omitzero"`
 	Reading    string      `json:"reading,omitzero"`
 	CreatedAt  time.Time   `json:"createdAt"`
 	FinishedAt time.Time   `json:"finishedAt,omitzero"`
+	ExpiresAt  time.Time   `json:"expiresAt,omitzero"`
 
 	Position   int            `json:"position,omitzero"`
 	Progress   *run.Progress  `json:"progress,omitzero"`
@@ -37,12 +39,14 @@ type runDocument struct {
 	Verdict    string         `json:"verdict,omitzero"`
 	ReportHash string         `json:"reportHash,omitzero"`
 	Report     jsontext.Value `json:"report,omitzero"`
+	// Further holds the members of a kind's own.
+	Further map[string]any `json:",embed"`
 }
 
 func (s *Section) document(o Opened) runDocument {
 	d := runDocument{
 		ID: o.ID, Kind: o.Kind, Status: o.Status, Title: o.Title, Visibility: "unlisted", URL: o.View.Origin + s.path(o.Run),
-		Slug: o.Slug, Reading: o.Reading, CreatedAt: o.CreatedAt.UTC(),
+		Slug: o.Slug, Reading: o.Reading, CreatedAt: o.CreatedAt.UTC(), ExpiresAt: o.Expires(),
 		Position: o.Place, Failure: o.Failure, Verdict: o.Verdict, ReportHash: o.ReportHash,
 	}
 	if o.Public {
@@ -91,6 +95,19 @@ func (s *Section) apiSubmit(c echo.Context) error {
 	if err != nil {
 		return err
 	}
+	return s.accept(c, input, public)
+}
+
+// Accept ends an API handler of a kind's own: it admits the run and sends the receipt.
+func (s *Section) Accept(c echo.Context, input jobs.Input, visibility string) error {
+	public, err := isPublic(visibility)
+	if err != nil {
+		return err
+	}
+	return s.accept(c, input, public)
+}
+
+func (s *Section) accept(c echo.Context, input jobs.Input, public bool) error {
 	ownerToken := jobs.NewOwnerToken()
 	admitted, err := s.admit(c, input, public, ownerToken)
 	if err != nil {
@@ -98,6 +115,13 @@ func (s *Section) apiSubmit(c echo.Context) error {
 	}
 	receipt := s.withLink(c, admitted, ownerToken)
 	receipt.OwnerToken = ownerToken
+	if input.Open {
+		o := s.site.opened(c, admitted, ownerToken)
+		receipt.AgentToken = o.Access.AgentToken
+		if receipt.Further, err = s.kind.Open.Receipt(o, input); err != nil {
+			return err
+		}
+	}
 	c.Response().Header().Set(echo.HeaderLocation, s.kind.API+"/"+admitted.ID)
 	return JSON(c, http.StatusAccepted, receipt)
 }

@@ -15,8 +15,12 @@ import (
 // keepAlive is shorter than the idle timeout of common proxies.
 const keepAlive = 20 * time.Second
 
-func stateHTML(ctx context.Context, o Opened) ([]byte, error) {
-	return html(ctx, views.Progress(o.View))
+func (s *Section) stateHTML(ctx context.Context, o Opened) ([]byte, error) {
+	view, _, err := s.live(ctx, o)
+	if err != nil {
+		return nil, err
+	}
+	return html(ctx, views.Progress(view))
 }
 
 func (s *Section) stateJSON(_ context.Context, o Opened) ([]byte, error) {

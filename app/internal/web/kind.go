@@ -30,6 +30,8 @@ type Kind struct {
 	Routes func(*Section)
 	// Examples, which may be nil, lists the runs that are curated from the first start.
 	Examples func() ([]jobs.Example, error)
+	// Open must be set by a kind that submits open runs.
+	Open Open
 }
 
 // Stored is a complete run with the exact bytes of its report.

@@ -36,7 +36,13 @@ func (s *Section) runPage(c echo.Context) error {
 		}
 		return Render(c, http.StatusOK, views.FailedPage(o.View))
 	default:
-		return Render(c, http.StatusOK, views.WaitingPage(o.View))
+		view, fixed, err := s.live(ctx, o)
+		if err != nil {
+			return err
+		} else if fixed != nil {
+			c.SetRequest(c.Request().WithContext(templ.WithChildren(ctx, fixed)))
+		}
+		return Render(c, http.StatusOK, views.WaitingPage(view))
 	}
 }
 

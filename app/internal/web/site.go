@@ -92,7 +92,7 @@ func (s *Section) runRoutes() {
 
 	s.Pages.GET("/:id", s.runPage)
 	s.Pages.GET("/:id/bundle", s.bundle)
-	s.Pages.GET("/:id/events", s.events(stateHTML))
+	s.Pages.GET("/:id/events", s.events(s.stateHTML))
 	s.Pages.POST("/:id/delete", s.pageManage(remove))
 
 	for path, action := range ownerActions {

@@ -132,6 +132,7 @@ func (s *Section) admit(c echo.Context, input jobs.Input, public bool, ownerToke
 	admitted, err := s.Store.Submit(c.Request().Context(), jobs.Submission{
 		Input: input, Kind: s.kind.Name, Public: public, OwnerToken: ownerToken,
 		Visitor: who.name, PerDay: who.day, Active: who.active, Waiting: s.site.Settings.Queue,
+		Idle: s.site.Settings.AgentIdle, Life: s.site.Settings.AgentTime,
 	})
 	if err == nil {
 		c.Set(runKey, admitted.ID)
