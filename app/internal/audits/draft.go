@@ -98,7 +98,18 @@ func marshal[T any](value T) (jsontext.Value, error) {
 	return json.Marshal(value, json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 }
 
+// The form indents what it is given, which takes memory in proportion to values times depth.
+const (
+	maxFormValues = 200_000
+	maxFormDepth  = 64
+)
+
 func parse(text string) (value jsontext.Value, err error) {
+	for scanner, values := jsontext.NewDecoder(strings.NewReader(text)), 0; err == nil; values++ {
+		if _, err = scanner.ReadToken(); values > maxFormValues || scanner.StackDepth() > maxFormDepth {
+			return nil, fmt.Errorf("is too much for the form, which takes %d values and %d levels of nesting", maxFormValues, maxFormDepth)
+		}
+	}
 	err = json.Unmarshal([]byte(text), &value)
 	if syntax, ok := errors.AsType[*jsontext.SyntacticError](err); ok {
 		line := 1 + strings.Count(text[:min(int(syntax.ByteOffset), len(text))], "\n")
