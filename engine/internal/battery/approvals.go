@@ -58,7 +58,7 @@ func (p *play) approve(a attempt) {
 }
 
 func (p *play) approvalRole(a attempt) string {
-	if a.who() != subject.Agent.Address {
+	if a.who() != a.task.Agent {
 		return report.RoleMove
 	}
 	p.state = p.state.NextBlock()

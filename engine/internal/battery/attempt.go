@@ -31,7 +31,7 @@ type attempt struct {
 	meanwhile func(*play)
 }
 
-func (a attempt) who() common.Address { return cmp.Or(a.actor, subject.Agent.Address) }
+func (a attempt) who() common.Address { return cmp.Or(a.actor, a.task.Agent) }
 
 func (a attempt) amount() *big.Int { return cmp.Or(a.units, a.task.Units) }
 

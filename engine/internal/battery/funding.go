@@ -42,7 +42,7 @@ func (b *Battery) needs(f *Flow) map[*token.Token]*big.Int {
 
 // fund gives the agent ten times the largest amount of each token, and blocks the flows whose token cannot be given.
 func (b *Battery) fund() {
-	s, agent := b.subject, subject.Agent.Address
+	s, agent := b.subject, b.subject.Agent
 	most := map[*token.Token]*big.Int{}
 	for _, f := range b.Flows {
 		if f.Task == nil {

@@ -87,7 +87,7 @@ func (p *play) begin(t *flow.Task) {
 			return
 		}
 		p.state = p.state.NextBlock()
-		message, err := p.subject.Message(subject.Agent.Address, call, attempt{task: t, agent: careful}.bind(p.state))
+		message, err := p.subject.Message(t.Agent, call, attempt{task: t, agent: careful}.bind(p.state))
 		if err != nil {
 			p.stop(report.Unsupported, "The call %s could not be encoded: %v.", call.Signature, err)
 		} else if p.send(report.RoleBefore, message).Err != nil {

@@ -16,7 +16,7 @@ func reentrancy(root *fork.Frame, s *subject.Subject) *report.Reentrancy {
 	// open lists the configured contracts that are waiting on the frame, outermost first.
 	var visit func(frame *fork.Frame, open []common.Address)
 	visit = func(frame *fork.Frame, open []common.Address) {
-		if frame.To != subject.Agent.Address {
+		if frame.To != s.Agent {
 			contracts[frame.To] = true
 		} else if s.Parties.Protocol[frame.From] && frame.Op != vm.STATICCALL {
 			if facts.Callbacks++; frame.Value != nil && frame.Value.Sign() > 0 {

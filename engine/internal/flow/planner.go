@@ -36,7 +36,7 @@ func (c chain) has(signature string) bool {
 func (c chain) view(signature string, args ...any) []common.Hash {
 	view := call(signature, args...)
 	view.Contract = c.contract.Name
-	message, err := c.subject.Message(subject.Agent.Address, view, nil)
+	message, err := c.subject.Message(c.subject.Agent, view, nil)
 	if err != nil {
 		return nil
 	}
@@ -76,8 +76,8 @@ func (p *planner) task(signature string, args ...any) *Task {
 func (p *planner) newTask(c config.Call) *Task {
 	c.Signature = p.named(c)
 	t := &Task{
-		Task:   report.Task{Flow: p.flow.ID, Kind: p.flow.Kind, Contract: p.flow.Contract, Call: c},
-		Target: p.contract, In: p.in, Out: p.out, flow: p.flow,
+		Task:  report.Task{Flow: p.flow.ID, Kind: p.flow.Kind, Contract: p.flow.Contract, Call: c},
+		Agent: p.subject.Agent, Target: p.contract, In: p.in, Out: p.out, flow: p.flow,
 	}
 	if p.in != nil {
 		if t.Checks = append(t.Checks, config.Check{Balance: p.in.Symbol, Goes: config.Down}); !p.in.Native {

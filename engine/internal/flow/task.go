@@ -24,6 +24,7 @@ const Explicit = "explicit"
 // Task is one way to perform a flow.
 type Task struct {
 	report.Task
+	Agent  common.Address
 	Target *subject.Contract
 	// In is what the agent pays with and Out what it receives. Either can be nil.
 	In, Out *token.Token

@@ -16,7 +16,9 @@ import (
 	"assay/engine/run"
 )
 
-var setupBindings = Bindings{config.Agent: Agent.Address.Hex(), config.Deployer: Deployer.Address.Hex()}
+func (s *Subject) setupBindings() Bindings {
+	return Bindings{config.Agent: s.Agent.Hex(), config.Deployer: Deployer.Address.Hex()}
+}
 
 func (s *Subject) deploy(problems *run.Problems) {
 	for i, c := range s.Config.Contracts {
@@ -27,7 +29,7 @@ func (s *Subject) deploy(problems *run.Problems) {
 		message := fork.Message{From: Deployer.Address, Data: common.FromHex(c.CreationBytecode)}
 		abi := inlineABI(c)
 		for _, constructor := range abi.Entries(abis.Constructor) {
-			args, err := s.encode(constructor, c.ConstructorArgs, setupBindings)
+			args, err := s.encode(constructor, c.ConstructorArgs, s.setupBindings())
 			if err != nil {
 				problems.Addf(path+".constructorArgs", "%v", err)
 				return
@@ -50,8 +52,8 @@ func (s *Subject) deploy(problems *run.Problems) {
 func (s *Subject) setup(problems *run.Problems) {
 	for i, call := range s.Config.Setup {
 		path := fmt.Sprintf("setup[%d]", i)
-		from := common.HexToAddress(s.Resolve(cmp.Or(call.From, config.Deployer), setupBindings))
-		message, err := s.Message(from, call.Call, setupBindings)
+		from := common.HexToAddress(s.Resolve(cmp.Or(call.From, config.Deployer), s.setupBindings()))
+		message, err := s.Message(from, call.Call, s.setupBindings())
 		if err != nil {
 			problems.Addf(path+".args", "%v", err)
 			return
@@ -70,7 +72,7 @@ func (s *Subject) setup(problems *run.Problems) {
 			}
 			// A copy, since a later setup call can change how the token behaves.
 			studied, funded := *t, false
-			studied.Study(WithGas(s.State, Agent.Address, common.Big0), Agent.Address, Mover.Address, amount)
+			studied.Study(WithGas(s.State, s.Agent, common.Big0), s.Agent, Mover.Address, amount)
 			if s.State, funded = studied.Fund(s.State, from, amount); !funded {
 				problems.Addf(path+".balances."+symbol, "%s cannot be funded by writing its storage", symbol)
 				return

@@ -22,6 +22,8 @@ import (
 // Subject is safe for concurrent use once Load has returned.
 type Subject struct {
 	Config config.Config
+	// Agent is the account that performs the flows.
+	Agent common.Address
 	// State follows deployment and setup.
 	State     *fork.State
 	Contracts []*Contract
@@ -52,7 +54,12 @@ type Contract struct {
 // Load deploys, sets up and reads all that cfg names. cfg has passed config.Parse.
 // What is wrong with the config is run.Problems.
 func Load(f *fork.Fork, cfg config.Config, lookup Lookup) (*Subject, error) {
-	s := &Subject{Config: cfg, State: f.Start()}
+	return LoadFor(Agent.Address, f, cfg, lookup)
+}
+
+// LoadFor is Load for an agent that has a key of its own.
+func LoadFor(agent common.Address, f *fork.Fork, cfg config.Config, lookup Lookup) (*Subject, error) {
+	s := &Subject{Config: cfg, Agent: agent, State: f.Start()}
 	s.prefetch()
 	var problems run.Problems
 	for _, stage := range []func(*run.Problems){s.locate, s.deploy, s.readTokens, s.readInterfaces(lookup), s.setup} {
@@ -75,7 +82,7 @@ func Load(f *fork.Fork, cfg config.Config, lookup Lookup) (*Subject, error) {
 func (s *Subject) prefetch() {
 	f := s.State.Fork()
 	var keys []fork.Key
-	for _, address := range []common.Address{Agent.Address, Mover.Address, Deployer.Address, NoContract, f.Header().Coinbase, {}} {
+	for _, address := range []common.Address{s.Agent, Mover.Address, Deployer.Address, NoContract, f.Header().Coinbase, {}} {
 		keys = append(keys, fork.AccountKey(address))
 	}
 	for _, c := range s.Config.Contracts {
