@@ -199,7 +199,10 @@ func (a *Attempt) save(ctx context.Context, e ending) error {
 			if err != nil || kept.RowsAffected() == 0 {
 				return err
 			}
-			return putRecord(ctx, tx, a.id, e.record)
+			if err := putRecord(ctx, tx, a.id, e.record); err != nil || a.kind.Attest == nil {
+				return err
+			}
+			return a.store.queueAttestation(ctx, tx, a.id, false)
 		}
 		return err
 	})

@@ -14,6 +14,7 @@ import (
 	"github.com/riverqueue/river"
 	"github.com/riverqueue/river/riverdriver/riverpgxv5"
 
+	"assay/engine/attest"
 	"assay/engine/run"
 )
 
@@ -25,6 +26,9 @@ type Kind struct {
 	Execute func(ctx context.Context, attempt *Attempt) (run.Record, error)
 	// Verdict words a report's result for a list, such as "A 92.5" or "PASS".
 	Verdict func(report []byte) (string, error)
+	// Attest, which one kind may have, is given the report of each of its runs that is public when it
+	// ends, is curated, or whose owner asks. Its errors are treated as those of Execute.
+	Attest func(context.Context, run.Record, attest.Journal) (attest.Attestation, error)
 }
 
 // WorkOptions configures one process's workers. Only Kinds must be set.
@@ -70,7 +74,7 @@ func (s *Store) Work(ctx context.Context, opts WorkOptions) error {
 	w := &worker{WorkOptions: opts, store: s}
 	workers := river.NewWorkers()
 	river.AddWorker(workers, w)
-	client, err := river.NewClient(riverpgxv5.New(s.pool), &river.Config{
+	config := &river.Config{
 		Workers:           workers,
 		Queues:            map[string]river.QueueConfig{river.QueueDefault: {MaxWorkers: opts.Concurrency}},
 		Logger:            slog.New(warnings{s.log.Handler()}),
@@ -78,7 +82,9 @@ func (s *Store) Work(ctx context.Context, opts WorkOptions) error {
 		FetchPollInterval: 500 * time.Millisecond,
 		JobTimeout:        opts.TimeLimit + 2*opts.Lease,
 		SoftStopTimeout:   opts.Grace,
-	})
+	}
+	attester := w.addAttester(config)
+	client, err := river.NewClient(riverpgxv5.New(s.pool), config)
 	if err != nil {
 		return err
 	}
@@ -87,6 +93,9 @@ func (s *Store) Work(ctx context.Context, opts WorkOptions) error {
 	}
 	var upkeep sync.WaitGroup
 	upkeep.Go(func() { w.keepUp(ctx) })
+	if attester != nil {
+		upkeep.Go(func() { attester.keepUp(ctx) })
+	}
 	<-client.Stopped()
 	upkeep.Wait()
 	return nil

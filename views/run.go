@@ -31,8 +31,11 @@ type Run struct {
 	// Failure says why a failed run gave no result.
 	Failure    string
 	ReportHash string
-	Created    time.Time
-	Public     bool
+	// Attestable is set where the site has a key with which to attest this run.
+	Attestable  bool
+	Attestation Attestation
+	Created     time.Time
+	Public      bool
 	// Owner is set for the visitor who may manage the run.
 	Owner bool
 	// Curated is set for a run that the operator published, whose name is the operator's word.

@@ -54,12 +54,12 @@ func Kind(s settings.Worker) (web.Kind, error) {
 	if err != nil {
 		return web.Kind{}, err
 	}
-	return web.Kind{
+	return withAttestation(s.Attester, web.Kind{
 		Kind:  jobs.Kind{Name: run.KindAudit, Execute: executor(options), Verdict: grade},
 		Pages: views.Protocols, API: "/v1/protocol-audits",
 		Parse: parseSubmission, Report: reportPage, Failed: protocols.FailedActions, Routes: routes(options),
 		Examples: func() ([]jobs.Example, error) { return studies(options.Sandbox), nil },
-	}, nil
+	})
 }
 
 // parseSubmission reads {"config": {…}}. Problems are named by their path within the config, as in the form.

@@ -36,6 +36,7 @@ type Worker struct {
 	Database
 	EVM
 	Solana
+	Attester
 	Model
 	OpsAddr       string        `env:"ASSAY_OPS_ADDR" placeholder:"HOST:PORT" group:"Operations" help:"Serve /metrics, /healthz and /readyz here, and take /metrics off the site."`
 	Workers       int           `env:"ASSAY_WORKERS" default:"4" group:"Operations" help:"Runs that this process executes at once."`

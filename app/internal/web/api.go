@@ -39,6 +39,8 @@ type runDocument struct {
 	Verdict    string         `json:"verdict,omitzero"`
 	ReportHash string         `json:"reportHash,omitzero"`
 	Report     jsontext.Value `json:"report,omitzero"`
+
+	Attestation jobs.Attestation `json:"attestation,omitzero"`
 	// Further holds the members of a kind's own.
 	Further map[string]any `json:",embed"`
 }
@@ -47,7 +49,7 @@ func (s *Section) document(o Opened) runDocument {
 	d := runDocument{
 		ID: o.ID, Kind: o.Kind, Status: o.Status, Title: o.Title, Visibility: "unlisted", URL: o.View.Origin + s.path(o.Run),
 		Slug: o.Slug, Reading: o.Reading, CreatedAt: o.CreatedAt.UTC(), ExpiresAt: o.Expires(),
-		Position: o.Place, Failure: o.Failure, Verdict: o.Verdict, ReportHash: o.ReportHash,
+		Position: o.Place, Failure: o.Failure, Verdict: o.Verdict, ReportHash: o.ReportHash, Attestation: o.Attestation,
 	}
 	if o.Public {
 		d.Visibility = "public"

@@ -1,0 +1,19 @@
+package web
+
+import (
+	"context"
+
+	"assay/jobs"
+)
+
+// AttestRoutes lets an owner ask for a run's attestation. They exist on a site with no key too, so that the API is the same everywhere.
+func (s *Section) AttestRoutes() {
+	ask := func(ctx context.Context, store *jobs.Store, o Opened) error {
+		if s.kind.Attest == nil {
+			return jobs.Conflict("This server has no attester's key. `assay attest` can attest the run's evidence with a key of your own.")
+		}
+		return store.Attest(ctx, o.ID)
+	}
+	s.API.POST("/:id/attest", s.apiManage(ask))
+	s.Pages.POST("/:id/attest", s.pageManage(ask))
+}

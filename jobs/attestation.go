@@ -1,0 +1,125 @@
+package jobs
+
+import (
+	"context"
+	"errors"
+
+	"github.com/jackc/pgx/v5"
+	"github.com/riverqueue/river"
+
+	"assay/engine/attest"
+)
+
+// Attestation is where the attestation of a run's report stands.
+type Attestation struct {
+	// Status is "pending", "attested" or "failed", and empty where there is none.
+	Status string `json:"status"`
+	// Failure is fit to show. A pending attestation has one while it waits out a passing fault.
+	Failure     string `json:"failure,omitzero"`
+	UID         string `json:"uid,omitzero"`
+	Transaction string `json:"transaction,omitzero"`
+	Attester    string `json:"attester,omitzero"`
+	URL         string `json:"url,omitzero"`
+}
+
+// selectAttestation is a column of a query on runs, which scans into an Attestation.
+const selectAttestation = `coalesce((
+	select json_build_object('status', a.status, 'failure', a.failure, 'uid', uid, 'transaction', transaction, 'attester', attester, 'url', url)
+	from attestations a where a.run_id = runs.id and a.report_hash = runs.report_hash), '{}')`
+
+// attestQueue is worked only by processes that have the key.
+const attestQueue = "attest"
+
+// attestArgs is a job that moves an attestation on. As with a run, the row says what is left to do.
+type attestArgs struct {
+	RunID string `json:"runId"`
+}
+
+func (attestArgs) Kind() string { return "attest" }
+
+func (attestArgs) InsertOpts() river.InsertOpts { return river.InsertOpts{Queue: attestQueue} }
+
+// Attest queues the attestation that a run's owner asks for, or tries a failed one again.
+// Asking for one that is pending or done repeats nothing.
+func (s *Store) Attest(ctx context.Context, id string) error {
+	return pgx.BeginFunc(ctx, s.pool, func(tx pgx.Tx) error { return s.queueAttestation(ctx, tx, id, true) })
+}
+
+// queueAttestation gives a run's attestation a new job. Unless it was asked for, an unlisted run gets none.
+func (s *Store) queueAttestation(ctx context.Context, tx pgx.Tx, id string, asked bool) error {
+	hash, public, err := touch(ctx, tx, id)
+	if err != nil {
+		return err
+	} else if hash == "" {
+		return Conflict("Only a complete run can be attested.")
+	}
+	var status string
+	err = tx.QueryRow(ctx, `update attestations set asked = asked or $3 where run_id = $1 and report_hash = $2 returning status`, id, hash, asked).Scan(&status)
+	switch {
+	case err != nil && !errors.Is(err, pgx.ErrNoRows):
+		return err
+	case status == "attested", status == "pending" && asked, status == "" && !asked && !public:
+		return nil
+	}
+	job, err := s.queue.InsertTx(ctx, tx, attestArgs{id}, nil)
+	if err != nil {
+		return err
+	}
+	_, err = tx.Exec(ctx, `
+		insert into attestations (run_id, report_hash, status, asked, job_id) values ($1, $2, 'pending', $3, $4)
+		on conflict (run_id, report_hash) do update set status = 'pending', job_id = $4, faults = 0, failure = ''`, id, hash, asked, job.Job.ID)
+	return err
+}
+
+// touch comes before every change to an attestation. It raises the run's revision, which ends its
+// cached pages, and locks the run first, as a deletion does.
+func touch(ctx context.Context, tx pgx.Tx, id string) (reportHash string, public bool, err error) {
+	err = tx.QueryRow(ctx, `update runs set revision = revision where id = $1 returning report_hash, public`, id).Scan(&reportHash, &public)
+	if errors.Is(err, pgx.ErrNoRows) {
+		err = ErrNotFound
+	}
+	return reportHash, public, err
+}
+
+// attestation is a pending one, as the job that holds it read it.
+type attestation struct {
+	store  *Store
+	runID  string
+	jobID  int64
+	faults int
+	signed [][]byte
+}
+
+// held limits a statement to the pending attestation of the run $1, with the hash $2, while it is job $3's.
+const held = ` where run_id = $1 and report_hash = $2 and job_id = $3 and status = 'pending'`
+
+// change runs a statement that ends in held, and returns ErrNotFound where it changed nothing.
+func (a *attestation) change(ctx context.Context, statement string, args ...any) error {
+	return pgx.BeginFunc(ctx, a.store.pool, func(tx pgx.Tx) error {
+		hash, _, err := touch(ctx, tx, a.runID)
+		if err != nil {
+			return err
+		}
+		done, err := tx.Exec(ctx, statement, append([]any{a.runID, hash, a.jobID}, args...)...)
+		if err == nil && done.RowsAffected() == 0 {
+			return ErrNotFound
+		}
+		return err
+	})
+}
+
+// wanted is false for a run that its owner unlisted before anything was signed for it.
+const wanted = `(asked or signed <> '{}' or (select public from runs where id = $1))`
+
+// journal stores a transaction only on top of those that this job knows, so that two workers
+// who both believe that they hold the attestation cannot both send.
+func (a *attestation) journal() attest.Journal {
+	return attest.Journal{Signed: a.signed, Save: func(ctx context.Context, signed []byte) error {
+		err := a.change(ctx, `update attestations set signed = signed || $4::bytea`+held+` and cardinality(signed) = $5 and `+wanted, signed, len(a.signed))
+		if err != nil {
+			return errCutOff
+		}
+		a.signed = append(a.signed, signed)
+		return nil
+	}}
+}
