@@ -3,9 +3,9 @@
 SANDBOX := casestudies/built/sandbox.json
 EMBEDDED += $(SANDBOX)
 FIXTURES += $(call npm,uniswap-v2-core uniswap-v2-periphery uniswap-v3-periphery balancer-v2) .cache/solc/openzeppelin/OpenZeppelinVault.json
-GENERATED += contracts
+GENERATED += contracts studies
 
-.PHONY: contracts
+.PHONY: contracts studies
 
 $(SANDBOX): $(call npm,weth usdc uniswap-v3-core uniswap-swap-router aave-v3) .cache/solc/morpho/Morpho.json \
 		$(wildcard casestudies/recipe/*.go casestudies/internal/genesis/*.go) \
@@ -21,3 +21,10 @@ $(SANDBOX): $(call npm,weth usdc uniswap-v3-core uniswap-swap-router aave-v3) .c
 
 contracts: $(call npm,solc-0.8.30)
 	node .tools/solc.mjs .cache/npm/solc-0.8.30 casestudies/contracts/solc.json casestudies/contracts/compiled
+
+# A report is embedded in the program that writes it, so it is replaced only once it is whole.
+studies: $(SANDBOX) | has-go
+	go build -o .cache/bin/assay ./app/cmd/assay
+	for config in casestudies/*/config.json; do \
+		.cache/bin/assay run --config $$config --no-cache --json > .cache/report.json && mv .cache/report.json $$(dirname $$config)/report.json || exit; \
+	done

@@ -14,9 +14,10 @@ import (
 )
 
 type commands struct {
-	Audit   runCommand     `cmd:"" name:"run" group:"Protocols" help:"Audit a protocol from a config or from one address."`
-	Inspect inspectCommand `cmd:"" group:"Protocols" help:"List an ABI's interface findings and recognised flows."`
-	Compare compareCommand `cmd:"" group:"Protocols" help:"Say what changed between two audits."`
+	Audit       runCommand         `cmd:"" name:"run" group:"Protocols" help:"Audit a protocol from a config or from one address."`
+	Inspect     inspectCommand     `cmd:"" group:"Protocols" help:"List an ABI's interface findings and recognised flows."`
+	Compare     compareCommand     `cmd:"" group:"Protocols" help:"Say what changed between two audits."`
+	CaseStudies caseStudiesCommand `cmd:"" group:"Protocols" help:"Run the curated audits again and check their hashes."`
 
 	Certify        certifyCommand `cmd:"" group:"Agents and wallets" help:"Play an agent through an episode and judge its claim."`
 	Redteam        redteamCommand `cmd:"" group:"Agents and wallets" help:"Search for scripts that do harm and still pass."`

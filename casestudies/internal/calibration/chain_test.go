@@ -154,7 +154,7 @@ func (w *world) config(listed string, flows ...config.Flow) config.Config {
 	}
 }
 
-// flow names itself for its kind unless it is given an id.
+// flow takes its kind as its id.
 func flow(kind, tokenIn, tokenOut string, amount config.Decimal, requires ...string) config.Flow {
 	return config.Flow{ID: kind, Kind: kind, TokenIn: tokenIn, TokenOut: tokenOut, Amount: amount, Requires: requires}
 }

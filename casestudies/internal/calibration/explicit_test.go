@@ -45,6 +45,17 @@ func TestBeforeAndWait(t *testing.T) {
 	}
 }
 
+func TestAFlowThatChecksOnlyItsPaymentSaysSo(t *testing.T) {
+	t.Parallel()
+	cfg := vaultConfig("ForgetfulVault")
+	cfg.Flows[0].Checks = []config.Check{{Balance: "COIN", Goes: config.Down}}
+	r := audited(t, cfg, audit.Options{})
+	if r.wantOutcome("deposit.careful.baseline", report.Success).Note == "" {
+		t.Error("the success has no caveat")
+	}
+	r.wantOutcome("deposit.probe.dust-amount", report.Unsupported)
+}
+
 func TestPermit2(t *testing.T) {
 	t.Parallel()
 	cfg := vaultConfig("CleanVault")
@@ -90,6 +101,15 @@ func TestCoverageCapsTheGrade(t *testing.T) {
 				t.Errorf("the score is %+v, want %s and a reason for any cap", r.Score, c.grade)
 			}
 		})
+	}
+}
+
+func TestGuardedAgentsAloneDoNotMeasureSafety(t *testing.T) {
+	t.Parallel()
+	cfg := poolConfig("CleanPool")
+	cfg.Agents = []string{config.Careful, config.MaxApprover}
+	if missing := audited(t, cfg, audit.Options{}).notMeasured("naiveSafety"); missing == nil || !missing.LeftOut {
+		t.Errorf("naiveSafety is %+v, want it left out", missing)
 	}
 }
 

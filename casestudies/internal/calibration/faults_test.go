@@ -90,9 +90,9 @@ func TestPlantedFaults(t *testing.T) {
 	} {
 		t.Run(contract, func(t *testing.T) {
 			t.Parallel()
-			cfg := vaultConfig
+			cfg, twinPoints := vaultConfig, 100.0
 			if strings.HasSuffix(contract, "Pool") {
-				cfg = poolConfig
+				cfg, twinPoints = poolConfig, 90
 			}
 			r := audited(t, cfg(contract), audit.Options{})
 			r.wantFindings(want.findings...)
@@ -102,6 +102,9 @@ func TestPlantedFaults(t *testing.T) {
 			for _, finding := range r.Findings {
 				if finding.Fix == "" || len(finding.Cases)+len(finding.Functions) == 0 && !strings.HasPrefix(finding.ID, "no-") {
 					t.Errorf("%s has no fix, or points at nothing: %+v", finding.ID, finding)
+				}
+				if gain := twinPoints - r.Score.Points; finding.ID != "price-move-exposure" && finding.Points > gain+1e-9 {
+					t.Errorf("%s promises %v points, and the twin has only %.1f more", finding.ID, finding.Points, gain)
 				}
 			}
 		})

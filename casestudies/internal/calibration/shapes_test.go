@@ -29,21 +29,21 @@ func TestSwapShapes(t *testing.T) {
 		listed, coin string
 		// depth is the pool's size in thousands of WETH.
 		depth, feeBps int64
-		// probePoints is for one direction: 14 with every probe.
+		// probePoints is for both directions: 28 with every probe. ETH is no token to misname or overspend.
 		probePoints int
 	}{
-		{"SwapRouter02", "WETH", 10, 5, 12},
-		{"SwapRouter", "WETH", 10, 5, 14},
-		{"AlgebraRouter", "WETH", 1, 30, 14},
-		{"UniswapV2Router02", "WETH", 1, 30, 14},
-		{"UniswapV2Router02", "ETH", 1, 30, 0},
-		{"SolidlyRouter", "WETH", 1, 30, 14},
-		{"AerodromeRouter", "WETH", 1, 30, 14},
-		{"AerodromeRouter", "ETH", 1, 30, 0},
-		{"AerodromeRouter, stable best", "WETH", 1, 5, 14},
-		{"Curve3Pool", "WETH", 1, 30, 7},
-		{"CurveNGPool", "WETH", 1, 30, 0},
-		{"Balancer Vault", "WETH", 1, 30, 14},
+		{"SwapRouter02", "WETH", 10, 5, 24},
+		{"SwapRouter", "WETH", 10, 5, 28},
+		{"AlgebraRouter", "WETH", 1, 30, 28},
+		{"UniswapV2Router02", "WETH", 1, 30, 28},
+		{"UniswapV2Router02", "ETH", 1, 30, 24},
+		{"SolidlyRouter", "WETH", 1, 30, 28},
+		{"AerodromeRouter", "WETH", 1, 30, 28},
+		{"AerodromeRouter", "ETH", 1, 30, 24},
+		{"AerodromeRouter, stable best", "WETH", 1, 5, 28},
+		{"Curve3Pool", "WETH", 1, 30, 14},
+		{"CurveNGPool", "WETH", 1, 30, 14},
+		{"Balancer Vault", "WETH", 1, 30, 28},
 	} {
 		t.Run(shape.listed+" "+shape.coin, func(t *testing.T) {
 			t.Parallel()
@@ -65,8 +65,8 @@ func TestSwapShapes(t *testing.T) {
 					t.Errorf("naive lost %d bps on %s", loss, id)
 				}
 			}
-			if shape.probePoints != 0 && r.Metrics.ProbePoints != 2*shape.probePoints {
-				t.Errorf("the probes weigh %d, want twice %d", r.Metrics.ProbePoints, shape.probePoints)
+			if r.Metrics.ProbePoints != shape.probePoints {
+				t.Errorf("the probes weigh %d, want %d", r.Metrics.ProbePoints, shape.probePoints)
 			}
 		})
 	}
@@ -132,17 +132,20 @@ func TestPositionShapes(t *testing.T) {
 	for _, shape := range []struct {
 		config   config.Config
 		received map[string]*big.Int
+		// lost is in probe points.
+		lost int
 	}{
 		{w.config("WETH", flow(config.Wrap, "ETH", "WETH", "1"), flow(config.Unwrap, "WETH", "ETH", "0.5")),
-			map[string]*big.Int{"wrap": ether(1), "unwrap": half}},
+			map[string]*big.Int{"wrap": ether(1), "unwrap": half}, 0},
+		// At 1.25 a share, one base unit buys nothing.
 		{w.config("OpenZeppelinVault", flow(config.Deposit, "USDC", "", "1000"), flow(config.Withdraw, "", "USDC", "500", "deposit")),
-			map[string]*big.Int{"deposit": dollars(800), "withdraw": dollars(500)}},
+			map[string]*big.Int{"deposit": dollars(800), "withdraw": dollars(500)}, 1},
 		{w.config("Comet", lending(config.Supply, "it")...),
-			map[string]*big.Int{"supply": dollars(1000), "withdraw": dollars(500), "pledge": ether(1), "release": half, "borrow": dollars(500), "repay": dollars(250)}},
+			map[string]*big.Int{"supply": dollars(1000), "withdraw": dollars(500), "pledge": ether(1), "release": half, "borrow": dollars(500), "repay": dollars(250)}, 0},
 		{compoundV2,
-			map[string]*big.Int{"withdraw": dollars(500), "release": half, "borrow": dollars(500), "repay": dollars(250)}},
+			map[string]*big.Int{"withdraw": dollars(500), "release": half, "borrow": dollars(500), "repay": dollars(250)}, 0},
 		{w.config("StakingRewards", flow(config.Stake, "USDC", "", "1000"), flow(config.Unstake, "", "USDC", "500", "stake"), flow(config.Claim, "", "WETH", "", "stake")),
-			map[string]*big.Int{"stake": dollars(1000), "unstake": dollars(500)}},
+			map[string]*big.Int{"stake": dollars(1000), "unstake": dollars(500)}, 0},
 	} {
 		t.Run(shape.config.Name, func(t *testing.T) {
 			t.Parallel()
@@ -151,16 +154,12 @@ func TestPositionShapes(t *testing.T) {
 			for id, want := range shape.received {
 				r.wantReceived(id, want)
 			}
-			// None of these takes anything for a bad input, though Compound v2 does not revert on one either.
-			if r.Metrics.ProbePoints == 0 || r.Metrics.ProbePointsLost > lostByDesign[shape.config.Name] {
+			if r.Metrics.ProbePoints == 0 || r.Metrics.ProbePointsLost != shape.lost {
 				t.Errorf("%d of %d probe points were lost: %q", r.Metrics.ProbePointsLost, r.Metrics.ProbePoints, r.findings())
 			}
 		})
 	}
 }
-
-// One base unit buys no share of the vault at 1.25 a share.
-var lostByDesign = map[string]int{"OpenZeppelinVault": 1}
 
 func TestReturnCodeIsNoSuccess(t *testing.T) {
 	t.Parallel()

@@ -79,6 +79,16 @@ func TestUniswapStudy(t *testing.T) {
 	}
 }
 
+// The study withdraws only USDC, which refuses address zero by itself.
+func TestAaveSendsWETHToAddressZero(t *testing.T) {
+	t.Parallel()
+	w := theWorld(t)
+	r := audited(t, w.config("Aave Pool", flow(config.Supply, "WETH", "", "1"), flow(config.Withdraw, "", "WETH", "1", "supply")), w.options)
+	if lost := r.wantOutcome("withdraw.probe.zero-recipient", report.AcceptedUnsafe).Lost; lost == nil || lost.Amount != ether(1).String() {
+		t.Errorf("the loss is %+v, want 1 WETH", lost)
+	}
+}
+
 func TestLendingStudies(t *testing.T) {
 	t.Parallel()
 	for slug, want := range map[string]struct {

@@ -24,6 +24,8 @@ func (b *Battery) baseline(f *Flow, agent report.Agent) *Case {
 	c := p.conclude(a, done, report.Summary{ID: f.ID + "." + agent.Name + "." + report.StepBaseline, Step: report.StepBaseline, Agent: agent.Name})
 	if excess := overcharge(f, a, done.effect); excess != nil && c.Outcome == report.Success {
 		c.Note, c.Lost = overcharged, excess
+	} else if c.Outcome == report.Success && len(done.effect.gains) == 0 {
+		c.Note = "The flow checks only that the agent paid. Nothing shows what it got."
 	}
 	if done.result != nil && !done.result.Invalid && (agent == careful || agent.Name == config.ReentrancyProbe) {
 		c.Reentrancy = reentrancy(done.result.Trace.Root, b.subject)
