@@ -87,7 +87,7 @@ func (c *chain) pin(cfg config.Config) config.Config {
 func (c *chain) close() {
 	if c.cache != nil {
 		// A cache that cannot be written costs the next run time, and this one nothing.
-		_ = c.cache.Add(c.fork.Used())
+		_ = c.cache.Add(c.fork.Fetched())
 	}
 	c.fork.Close()
 }

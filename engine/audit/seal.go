@@ -1,7 +1,9 @@
 package audit
 
 import (
+	"bytes"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -96,7 +98,7 @@ func (w *caseWriter) write(c *battery.Case) jsontext.Value {
 		result *fork.Result
 		since  *fork.State
 	}
-	list, since := []byte{'['}, w.subject.State
+	list, since := make([][]byte, len(c.Steps)), w.subject.State
 	for i, step := range c.Steps {
 		once, _ := w.transactions.LoadOrStore(identity{step.Role, step.Result, since}, sync.OnceValue(func() jsontext.Value {
 			return encode(w.transcript.Transaction(step, since))
@@ -108,10 +110,7 @@ func (w *caseWriter) write(c *battery.Case) jsontext.Value {
 		if f.Err() != nil {
 			return nil
 		}
-		if i > 0 {
-			list = append(list, ',')
-		}
-		list, since = append(list, tx...), step.Result.After
+		list[i], since = tx, step.Result.After
 	}
 
 	// The members are each in canonical form already, so joining them in order keeps the whole so.
@@ -120,6 +119,6 @@ func (w *caseWriter) write(c *battery.Case) jsontext.Value {
 		f.Fail(err)
 		return nil
 	}
-	members["transactions"] = append(list, ']')
+	members["transactions"] = slices.Concat([]byte("["), bytes.Join(list, []byte(",")), []byte("]"))
 	return document.Join(members)
 }

@@ -155,9 +155,10 @@ func (b *Battery) plan(f *Flow) []func() *Case {
 			cases = append(cases, func() *Case { return b.underMove(f, agent, move()) })
 		}
 	}
+	prober := sync.OnceValue(func() report.Agent { return b.prober(f) })
 	for _, p := range probes {
 		if p.applies(f.Task) {
-			cases = append(cases, func() *Case { return b.probe(f, p) })
+			cases = append(cases, func() *Case { return b.probe(f, p, prober()) })
 		}
 	}
 	return cases

@@ -107,9 +107,9 @@ func (b *Battery) prober(f *Flow) report.Agent {
 	return bounded
 }
 
-func (b *Battery) probe(f *Flow, probe Probe) *Case {
+func (b *Battery) probe(f *Flow, probe Probe, agent report.Agent) *Case {
 	p := f.ready()
-	a := attempt{task: f.Task, agent: b.prober(f), wrong: subject.Bindings{}}
+	a := attempt{task: f.Task, agent: agent, wrong: subject.Bindings{}}
 	probe.spoil(&p, &a)
 	done := p.perform(a)
 	e := done.effect

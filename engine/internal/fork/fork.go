@@ -35,6 +35,13 @@ type Guesser interface {
 	Guess(ctx context.Context, message Message, changes Values) []Key
 }
 
+// Execution is a message that ran. Its Result shows how: a call has no After, and a simulation no Trace.
+type Execution struct {
+	From    *State
+	Message Message
+	Result  *Result
+}
+
 // Chain is what a Fork starts from.
 type Chain struct {
 	ID     uint64
@@ -53,8 +60,9 @@ type Fork struct {
 	rules rules
 	ctx   context.Context
 	fail  context.CancelCauseFunc
-	// Observe, if set before the first message, is told of each one that is really executed.
-	Observe func(from *State, message Message, result *Result)
+	// Observe, if set before the first message, is told of each one, from any goroutine.
+	// It lets a benchmark give another EVM the very same work.
+	Observe func(Execution)
 
 	mu      sync.RWMutex
 	fetched Values
@@ -106,6 +114,13 @@ func (f *Fork) Used() Values {
 	f.mu.RLock()
 	defer f.mu.RUnlock()
 	return maps.Clone(f.used)
+}
+
+// Fetched returns all that the source was asked for, whether or not a result rests on it.
+func (f *Fork) Fetched() Values {
+	f.mu.RLock()
+	defer f.mu.RUnlock()
+	return maps.Clone(f.fetched)
 }
 
 // lookup returns the chain's value, if it is in hand.

@@ -79,7 +79,7 @@ func (s *State) run(m Message, how mode) *Result {
 	if m.To != nil {
 		id.to = *m.To
 	}
-	return step(s, id, func() *Result {
+	result := step(s, id, func() *Result {
 		price := new(uint256.Int)
 		if how != modeCall {
 			price.SetFromBig(s.fork.BaseFee())
@@ -88,12 +88,12 @@ func (s *State) run(m Message, how mode) *Result {
 			From: m.From, To: m.To, Value: &m.Value, Data: m.Data,
 			GasLimit: s.fork.GasLimit(), GasPrice: price, GasFeeCap: price, GasTipCap: new(uint256.Int),
 		}
-		result := s.settle(message.SkipNonceCheck().SkipEOACheck(), how)
-		if s.fork.Observe != nil {
-			s.fork.Observe(s, m, result)
-		}
-		return result
+		return s.settle(message.SkipNonceCheck().SkipEOACheck(), how)
 	})
+	if s.fork.Observe != nil {
+		s.fork.Observe(Execution{s, m, result})
+	}
+	return result
 }
 
 // Apply runs a transaction that somebody else made, with every check that a chain would make.

@@ -1,0 +1,7 @@
+# The audit engine beside Anvil. The method and the current figures are in docs/performance.md.
+
+BENCHMARKS += bench-audit
+.PHONY: bench-audit
+
+bench-audit: fixtures | has-go
+	go test ./engine/audit -run '^$$' -bench 'Warm|Cold|TenTimes' -benchtime 1x

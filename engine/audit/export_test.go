@@ -1,0 +1,41 @@
+package audit
+
+import (
+	"context"
+	"runtime"
+	"sync"
+
+	"assay/engine/audit/config"
+	"assay/engine/internal/fork"
+	"assay/engine/internal/subject"
+	"assay/engine/run"
+)
+
+// Executions runs an audit's cases one at a time and returns what each of them executed.
+// The first group holds the planning and careful's baselines.
+func Executions(ctx context.Context, cfg config.Config, options Options) (cases [][]fork.Execution, err error) {
+	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
+	c, err := connect(ctx, cfg, options)
+	if err != nil {
+		return nil, err
+	}
+	var mu sync.Mutex
+	var current []fork.Execution
+	c.fork.Observe = func(e fork.Execution) {
+		mu.Lock()
+		defer mu.Unlock()
+		current = append(current, e)
+	}
+	options.Progress = func(p run.Progress) {
+		mu.Lock()
+		defer mu.Unlock()
+		if p.Case != "" && current != nil {
+			cases, current = append(cases, current), nil
+		}
+	}
+	s, err := subject.Load(c.fork, c.pin(cfg), c.listings.lookup)
+	if err == nil {
+		_, err = measure(c, s, options)
+	}
+	return cases, err
+}

@@ -1,0 +1,88 @@
+package audit_test
+
+import (
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"assay/engine/audit"
+	"assay/engine/enginetest"
+)
+
+func TestInspectReadsPublishedABIs(t *testing.T) {
+	const lending = "supply withdraw borrow repay"
+	want := map[string]struct{ kinds, findings string }{
+		"aave-v3-l2pool-arbitrum":       {lending, "overloaded-function packed-arguments duplicate-entry-points must-be-zero-argument"},
+		"aave-v3-l2pool-foundry":        {lending, "overloaded-function packed-arguments duplicate-entry-points must-be-zero-argument"},
+		"morpho-blue-base":              {"supply withdraw supply-collateral borrow repay", "exclusive-arguments callback-data no-events no-custom-errors"},
+		"uniswap-swaprouter02":          {"swap", "no-deadline no-events no-custom-errors must-be-zero-argument"},
+		"uniswap-swaprouter02-ethereum": {"swap", "no-deadline no-events no-custom-errors must-be-zero-argument"},
+		// UNSAFE_swapExactTokensForTokens takes its amounts on trust.
+		"aerodrome-router":          {"swap", "no-output-bound no-events"},
+		"balancer-v2-vault-base":    {"swap", "no-custom-errors"},
+		"curve-3pool-vyper":         {"swap", "no-deadline no-custom-errors"},
+		"curve-stableswap-ng-vyper": {"swap", "no-deadline no-custom-errors"},
+		"compound-v2-ctoken":        {lending, "no-custom-errors"},
+		"compound-v3-comet-base":    {lending, ""},
+		"erc4626-sdai":              {"deposit withdraw", "no-custom-errors"},
+		"synthetix-stakingrewards":  {"stake unstake claim", "no-custom-errors"},
+		"weth-base":                 {"wrap unwrap", "no-custom-errors"},
+		"uniswap-quoterv2":          {"", "no-events no-custom-errors"},
+	}
+	folder := enginetest.Shared(t, "data", "abi")
+	files, err := os.ReadDir(folder)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, file := range files {
+		inspection, err := audit.Inspect(enginetest.Read(t, filepath.Join(folder, file.Name())))
+		if err != nil {
+			t.Errorf("%s: %v", file.Name(), err)
+		}
+		var kinds, findings []string
+		for _, flow := range inspection.Flows {
+			kinds = append(kinds, flow.Kind)
+		}
+		for _, finding := range inspection.Findings {
+			findings = append(findings, finding.ID)
+		}
+		expected, listed := want[strings.TrimSuffix(file.Name(), ".json")]
+		if strings.Join(kinds, " ") != expected.kinds || listed && strings.Join(findings, " ") != expected.findings {
+			t.Errorf("%s: got %v and %v, want %+v", file.Name(), kinds, inspection.Findings, expected)
+		}
+	}
+}
+
+func TestTheOrderOfAnABIChangesNothing(t *testing.T) {
+	listed := decode[struct {
+		Contracts []struct {
+			Name string           `json:"name"`
+			ABI  []jsontext.Value `json:"abi"`
+		} `json:"contracts"`
+	}](t, sandboxFile(t)).Contracts
+	var entries []jsontext.Value
+	for _, contract := range listed {
+		// The pool has a packed overload of every function that the study calls.
+		if contract.Name == "L2Pool" {
+			entries = slices.Clone(contract.ABI)
+		}
+	}
+	cfg, options, hashes := study(t, "aave-v3"), onSandbox(t), map[string]bool{}
+	for seed := range uint64(4) {
+		rand.New(rand.NewPCG(seed, 0)).Shuffle(len(entries), func(i, j int) { entries[i], entries[j] = entries[j], entries[i] })
+		cfg.Contracts[0].ABI, _ = json.Marshal(entries)
+		record, r := mustRun(t, cfg, options)
+		if hashes[record.ReportHash] = true; r.Coverage.Completed != 5 {
+			t.Fatalf("coverage: %+v", r.Coverage)
+		}
+	}
+	if len(hashes) != 1 {
+		t.Errorf("four orders gave %d hashes", len(hashes))
+	}
+}
