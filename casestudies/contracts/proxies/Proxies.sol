@@ -75,6 +75,16 @@ contract Eip1167Proxy {
     }
 }
 
+/// The shorter clone that ERC-7511 specifies.
+contract Erc7511Proxy {
+    constructor(address logic) {
+        bytes memory code = abi.encodePacked(hex"365f5f375f5f365f73", logic, hex"5af43d5f5f3e5f3d91602a57fd5bf3");
+        assembly {
+            return(add(code, 32), mload(code))
+        }
+    }
+}
+
 /// An EIP-2535 diamond with one facet, which serves the given selectors and none of its other functions.
 contract DiamondProxy is Proxy {
     struct Facet {

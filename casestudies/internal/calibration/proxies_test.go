@@ -26,9 +26,9 @@ func TestEveryKindOfProxy(t *testing.T) {
 	t.Parallel()
 	for contract, kind := range map[string]string{
 		"Eip1967Proxy": "eip1967", "BeaconProxy": "beacon", "ZeppelinOSProxy": "zeppelinos",
-		"Eip1822Proxy": "eip1822", "Eip1167Proxy": "eip1167", "CustomProxy": "custom",
+		"Eip1822Proxy": "eip1822", "Eip1167Proxy": "eip1167", "CustomProxy": "custom", "Erc7511Proxy": "custom",
 	} {
-		t.Run(kind, func(t *testing.T) {
+		t.Run(contract, func(t *testing.T) {
 			t.Parallel()
 			chain := genesis.New()
 			owner := chain.Account("owner")
@@ -42,7 +42,7 @@ func TestEveryKindOfProxy(t *testing.T) {
 				t.Fatalf("the proxy is %+v, want %s to %s", proxy, kind, logic.Hex())
 			}
 			r.wantCompleted()
-			if kind == "eip1167" {
+			if contract == "Eip1167Proxy" || contract == "Erc7511Proxy" {
 				r.wantFindings()
 				r.wantScore(points(30, 25, 15, 10, 10, 10), 100, "A")
 				return

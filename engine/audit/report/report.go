@@ -72,7 +72,7 @@ type Contract struct {
 // Proxy is read from the fork's own state, never from a registry.
 type Proxy struct {
 	// Kind is "eip1967", "beacon", "zeppelinos", "eip1822", "eip1167", "diamond", or "custom"
-	// for any other contract that hands unknown calls to an address held in storage.
+	// for any other contract that hands unknown calls to an address held in storage, or is a clone.
 	Kind            string           `json:"kind"`
 	Upgradeable     bool             `json:"upgradeable"`
 	Admin           string           `json:"admin,omitzero"`

@@ -76,7 +76,7 @@ func (p *play) admitMover(t *flow.Task) {
 
 // buy gives the price mover size of the token in, and has it trade that.
 func (p *play) buy(t *flow.Task, size *big.Int) effect {
-	funded := true
+	var funded bool
 	if t.In.Native {
 		p.state = subject.WithGas(p.state, subject.Mover.Address, size)
 	} else if p.state, funded = t.In.Fund(p.state, subject.Mover.Address, size); !funded {

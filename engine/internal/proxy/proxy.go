@@ -100,24 +100,29 @@ func Resolve(s *fork.State, address common.Address) *Proxy {
 	return custom(s, loupe)
 }
 
-// custom finds a proxy that follows no standard, such as Compound v2's: one that hands a call which it
-// does not know to an address held in its storage.
+// maxCloneBytes is room for a forwarder and nothing else. A larger contract that delegates to a fixed address has functions of its own.
+const maxCloneBytes = 128
+
+// custom finds a proxy that follows none of the standards above: one that hands a call which it does not
+// know to an address held in storage, as Compound v2's do, or a clone with other bytes than EIP-1167's.
 func custom(s *fork.State, unknown fork.Message) *Proxy {
+	read, code := s.Call(unknown).Read, s.Account(*unknown.To).Code
 	stored := func(target common.Address) bool {
-		return slices.ContainsFunc(s.Call(unknown).Read, func(key fork.Key) bool {
+		return slices.ContainsFunc(read, func(key fork.Key) bool {
 			return key.Kind == fork.KindSlot && bytes.Contains(s.Storage(key.Address, key.Word).Bytes(), target[:])
 		})
 	}
+	named := func(target common.Address) bool {
+		return s.HasCode(target) && (stored(target) || len(code) <= maxCloneBytes && bytes.Contains(code, target[:]))
+	}
 	// Most contracts call nothing here, and are spared the traced run.
-	if !slices.ContainsFunc(s.Call(unknown).Read, func(key fork.Key) bool {
-		return key.Kind == fork.KindAccount && key.Address != *unknown.To && s.HasCode(key.Address) && stored(key.Address)
-	}) {
+	if !slices.ContainsFunc(read, func(key fork.Key) bool { return key.Kind == fork.KindAccount && named(key.Address) }) {
 		return nil
 	}
 	gasMoney := common.BigToHash(new(big.Int).Lsh(common.Big1, 128))
 	for _, call := range s.Write(fork.AccountKey(unknown.From), gasMoney).Send(unknown).Trace.Root.Calls {
-		if call.Op == vm.DELEGATECALL && bytes.Equal(call.Input, unknown.Data) && stored(call.To) {
-			return &Proxy{Kind: "custom", Upgradeable: true, Implementations: []Implementation{{Address: call.To}}}
+		if call.Op == vm.DELEGATECALL && bytes.Equal(call.Input, unknown.Data) && named(call.To) {
+			return &Proxy{Kind: "custom", Upgradeable: stored(call.To), Implementations: []Implementation{{Address: call.To}}}
 		}
 	}
 	return nil
