@@ -72,7 +72,7 @@ func ReadBundle(r io.Reader) (Record, error) {
 		return Record{}, fmt.Errorf("bundle refused: it has no readable %s", manifestFile)
 	}
 	if head.Format != BundleFormat {
-		return Record{}, fmt.Errorf("bundle refused: its format is %q and this release reads %q", head.Format, BundleFormat)
+		return Record{}, fmt.Errorf("bundle refused: its format is %.60q and this release reads %q", head.Format, BundleFormat)
 	}
 	record := Record{
 		Kind: head.Kind, ReportHash: head.ReportHash, Report: files[reportFile],
@@ -82,8 +82,13 @@ func ReadBundle(r io.Reader) (Record, error) {
 		return Record{}, fmt.Errorf("bundle refused: it has no %s", reportFile)
 	}
 	for name, content := range files {
-		if id, ok := strings.CutPrefix(name, casesFolder); ok {
-			record.Cases[strings.TrimSuffix(id, ".json")] = content
+		if file, ok := strings.CutPrefix(name, casesFolder); ok {
+			// Otherwise "cases/a" could stand in for the "cases/a.json" that a reader opens.
+			id, isJSON := strings.CutSuffix(file, ".json")
+			if !isJSON || head.Kind != KindAudit {
+				return Record{}, fmt.Errorf("bundle refused: %.200q is not a case of an audit", name)
+			}
+			record.Cases[id] = content
 		} else if name, ok := strings.CutPrefix(name, evidenceFolder); ok {
 			record.Evidence[name] = content
 		}
@@ -122,11 +127,11 @@ func unpack(r io.Reader) (map[string][]byte, error) {
 		case header.Typeflag == tar.TypeDir && (name == "" || fs.ValidPath(strings.TrimSuffix(name, "/"))):
 			continue
 		case !fs.ValidPath(name) || strings.Contains(name, `\`):
-			return nil, fmt.Errorf("it names a path outside itself: %q", header.Name)
+			return nil, fmt.Errorf("it names a path outside itself: %.200q", header.Name)
 		case header.Typeflag != tar.TypeReg:
-			return nil, fmt.Errorf("%q is not a plain file", name)
+			return nil, fmt.Errorf("%.200q is not a plain file", name)
 		case files[name] != nil:
-			return nil, fmt.Errorf("it holds %q twice", name)
+			return nil, fmt.Errorf("it holds %.200q twice", name)
 		case header.Size > room:
 			return nil, errTooLarge
 		}

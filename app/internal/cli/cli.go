@@ -24,6 +24,9 @@ type commands struct {
 	Screen         screenCommand  `cmd:"" group:"Agents and wallets" help:"Simulate a Solana transaction and hold it to a mandate before it is sent."`
 	CertifyJupiter jupiterCommand `cmd:"" group:"Agents and wallets" help:"Say whether a wallet's Jupiter Perps book is delta-neutral."`
 
+	Verify verifyCommand `cmd:"" group:"Evidence" help:"Check a run's evidence against its hash, and repeat the run with no network."`
+	Attest attestCommand `cmd:"" group:"Evidence" help:"Publish a report's result and hash on chain."`
+
 	Serve   serveCommand   `cmd:"" group:"Site" help:"Serve the site and the API, and execute their runs."`
 	Worker  workerCommand  `cmd:"" group:"Site" help:"Execute runs from the queue."`
 	Migrate migrateCommand `cmd:"" group:"Site" help:"Bring the database's schema up to date."`

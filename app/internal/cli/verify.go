@@ -1,0 +1,143 @@
+package cli
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/go-json-experiment/json"
+
+	"assay/app/internal/settings"
+	"assay/engine/audit"
+	"assay/engine/audit/report"
+	"assay/engine/audit/wording"
+	"assay/engine/certify"
+	"assay/engine/jupiter"
+	"assay/engine/run"
+	"assay/views"
+)
+
+type verifyCommand struct {
+	Bundle string            `arg:"" help:"The evidence of a run, as --out or a report's page gave it, or - for standard input."`
+	RPC    settings.Endpoint `name:"rpc" placeholder:"URL" help:"Compare an audit's block and state with this endpoint. Without it, no network is used."`
+	Hash   string            `help:"The hash that the report must have, from its page or its attestation."`
+	JSON   bool              `name:"json" help:"Print one JSON document."`
+}
+
+// scopes says, for each kind, how far a bundle that holds can be believed.
+var scopes = map[run.Kind]string{
+	run.KindAudit:         "The grade follows from the bundle's state and ABIs. That state is known to be a chain's only as far as the checks above say.",
+	run.KindCertification: "The verdict follows from the bundle's agent and terms. The episode is a replay: nothing ties it to a chain or to a deployed agent.",
+	run.KindDueDiligence:  "The verdict follows from the bundle's figures. They were replayed, not proven: nothing shows that a chain held them.",
+}
+
+type verdictOnBundle struct {
+	Kind       run.Kind         `json:"kind"`
+	ReportHash string           `json:"reportHash"`
+	Held       bool             `json:"held"`
+	Checks     run.Verification `json:"checks"`
+	Scope      string           `json:"scope,omitzero"`
+}
+
+func (v *verifyCommand) Run(ctx context.Context, c *console) error {
+	expected := "0x" + strings.TrimPrefix(strings.ToLower(strings.TrimSpace(v.Hash)), "0x")
+	if v.Hash != "" && (len(expected) != 66 || strings.Trim(expected[2:], "0123456789abcdef") != "") {
+		return usageError("--hash must be 64 hex digits")
+	}
+	record, err := readBundle(c, v.Bundle)
+	if err != nil {
+		return err
+	} else if v.RPC != "" && record.Kind != run.KindAudit {
+		return usageError("--rpc is for an audit; this bundle is a %s", record.Kind)
+	}
+	checks, err := verify(ctx, record, string(v.RPC))
+	if err != nil {
+		return err
+	}
+	if v.Hash != "" {
+		given := run.Check{Name: "given hash", Status: run.CheckHeld, Detail: "the bundle states the hash that you gave"}
+		if record.ReportHash != expected {
+			given.Status, given.Detail = run.CheckFailed, "the bundle is not of the report with the hash "+expected
+		}
+		checks = append(checks, given)
+	}
+
+	result := verdictOnBundle{Kind: record.Kind, ReportHash: record.ReportHash, Held: checks.Held(), Checks: checks}
+	if result.Held {
+		result.Scope = scopes[record.Kind]
+	}
+	if !v.JSON {
+		result.print(c, record, v.Hash != "")
+	} else if err := c.json(result); err != nil {
+		return err
+	}
+	return firstFailure(checks)
+}
+
+func (v verdictOnBundle) print(c *console, record run.Record, hashGiven bool) {
+	var rows [][]string
+	for _, check := range v.Checks {
+		status := map[run.CheckStatus]string{run.CheckHeld: "held", run.CheckFailed: "FAILED", run.CheckNotMade: "not checked"}[check.Status]
+		rows = append(rows, []string{status, check.Name, strings.TrimSuffix(views.Sentence(check.Detail), ".") + "."})
+	}
+	c.table(rows)
+	// A report that does not hold has no result worth repeating.
+	if !v.Held {
+		return
+	}
+	c.printf("\nVerified: %s\n%s\n", headline(record), v.Scope)
+	if !hashGiven {
+		c.printf("Names and sentences are not worked out again. To know that they are the publisher's, give the published hash with --hash.\n")
+	}
+}
+
+// headline words the result of a report that has been verified.
+func headline(record run.Record) string {
+	if record.Kind == run.KindAudit {
+		var r report.Report
+		_ = json.Unmarshal(record.Report, &r)
+		return fmt.Sprintf("%s (%s), %s", r.Config.Name, wording.Place(r.Config.Chain, r.Block), wording.Grade(r.Score, r.Supplied))
+	}
+	var head struct {
+		Verdict string `json:"verdict"`
+	}
+	_ = json.Unmarshal(record.Report, &head)
+	return fmt.Sprintf("%s, %s", views.Words(string(record.Kind)), head.Verdict)
+}
+
+func readBundle(c *console, path string) (run.Record, error) {
+	// Checking only the archive would seem to vouch for the loose files beside it.
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return run.Record{}, usageError("%s is a folder; name the bundle, such as %s", path, filepath.Join(path, "bundle.tar.gz"))
+	}
+	archive, err := c.read(path, run.MaxBundleBytes)
+	if err != nil {
+		return run.Record{}, err
+	}
+	return run.ReadBundle(bytes.NewReader(archive))
+}
+
+func verify(ctx context.Context, record run.Record, endpoint string) (run.Verification, error) {
+	switch record.Kind {
+	case run.KindAudit:
+		return audit.Verify(ctx, record, audit.VerifyOptions{Endpoint: endpoint})
+	case run.KindCertification:
+		return certify.Verify(record)
+	case run.KindDueDiligence:
+		return jupiter.Verify(record)
+	}
+	return nil, fmt.Errorf("bundle refused: this release knows no kind of run called %.60q", record.Kind)
+}
+
+// firstFailure is nil for checks that held.
+func firstFailure(checks run.Verification) error {
+	if checks.Held() {
+		return nil
+	}
+	failed := checks[max(0, slices.IndexFunc(checks, func(c run.Check) bool { return c.Status == run.CheckFailed }))]
+	return notHeld("the bundle does not hold (%s): %s", failed.Name, failed.Detail)
+}
