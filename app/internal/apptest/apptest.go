@@ -20,7 +20,6 @@ import (
 // Offline holds the flags that unset every outside endpoint. Later flags override them.
 var Offline = []string{
 	"--base-rpc=", "--ethereum-rpc=", "--solana-rpc=", "--sourcify-url=", "--base-blockscout-url=", "--ethereum-blockscout-url=", "--etherscan-url=",
-	"--sepolia-rpc=", "--attester-key=",
 }
 
 // Server is a running service.
@@ -49,6 +48,7 @@ func StartKinds(t testing.TB, kinds func(settings.Worker) ([]web.Kind, error), f
 		settings.Worker
 	}
 	defaults := []string{"--addr=127.0.0.1:0", "--database-url=", "--data-dir=" + t.TempDir(), "--limits=off", "--examples=false", "--log-level=debug", "--grace=200ms"}
+	defaults = append(defaults, "--sepolia-rpc=", "--attester-key=")
 	parser, err := kong.New(&given)
 	if err == nil {
 		_, err = parser.Parse(append(append(defaults, Offline...), flags...))

@@ -16,6 +16,7 @@ import (
 	"github.com/getkin/kin-openapi/routers/legacy"
 
 	"assay/app/internal/apptest"
+	"assay/engine/attest/attesttest"
 	"assay/jobs"
 )
 
@@ -128,7 +129,8 @@ func (c contract) RoundTrip(request *http.Request) (*http.Response, error) {
 }
 
 func TestTheAPIKeepsToItsOpenAPIDocument(t *testing.T) {
-	s := apptest.Start(t, "--examples", "--limits=on", "--limit-minute=0", "--limit-active=0", "--limit-day=6")
+	s := apptest.Start(t, "--examples", "--limits=on", "--limit-minute=0", "--limit-active=0", "--limit-day=6",
+		"--attester-key="+attesttest.Key, "--sepolia-rpc="+attesttest.Sepolia(t).URL)
 	document, err := openapi3.NewLoader().LoadFromData(s.Get("/v1/openapi.json").Expect(http.StatusOK).Body)
 	if err != nil {
 		t.Fatal(err)
@@ -163,6 +165,9 @@ func TestTheAPIKeepsToItsOpenAPIDocument(t *testing.T) {
 		s.Do(http.MethodPost, r.API+"/cancel", "", owner...).Expect(http.StatusConflict)
 		for _, action := range []string{"/publish", "/unlist", "/replace-link"} {
 			s.Do(http.MethodPost, r.API+action, "", owner...)
+		}
+		if sample.Pages == "/protocols" {
+			s.Do(http.MethodPost, r.API+"/attest", "", owner...)
 		}
 		s.Do(http.MethodDelete, r.API, "", owner...)
 	}
