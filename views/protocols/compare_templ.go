@@ -307,11 +307,11 @@ func ComparePage(before, after Audit, c compare.Comparison) templ.Component {
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}
-							templ_7745c5c3_Err = outcome(before, changed.ID, "not run").Render(ctx, templ_7745c5c3_Buffer)
+							templ_7745c5c3_Err = outcome(before, "Before", changed.ID, "not run").Render(ctx, templ_7745c5c3_Buffer)
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}
-							templ_7745c5c3_Err = outcome(after, changed.ID, "not run").Render(ctx, templ_7745c5c3_Buffer)
+							templ_7745c5c3_Err = outcome(after, "After", changed.ID, "not run").Render(ctx, templ_7745c5c3_Buffer)
 							if templ_7745c5c3_Err != nil {
 								return templ_7745c5c3_Err
 							}

@@ -50,30 +50,23 @@ func (a Audit) entry(id string) (report.Summary, bool) {
 	return a.Report.Cases[i].Summary, true
 }
 
-// reading is the report in two sentences.
+// reading says in a sentence how the flows went.
 func (a Audit) reading() string {
 	coverage := a.Report.Coverage
 	flows := fmt.Sprintf("A careful agent completed %d of %s.", coverage.Completed, wording.Count(coverage.Requested, "flow"))
 	if untested := coverage.Requested - coverage.Executed; coverage.Executed == 0 {
-		flows = "No flow could be tested."
+		return "No flow could be tested."
 	} else if untested > 0 {
-		flows += fmt.Sprintf(" %d could not be tested.", untested)
+		return fmt.Sprintf("%s %d could not be tested.", flows, untested)
 	}
-	var counts []string
-	for _, severity := range []report.Severity{report.High, report.Medium, report.Low, report.Info} {
-		if n := count(a.Report.Findings, func(f report.Finding) bool { return f.Severity == severity }); n > 0 {
-			counts = append(counts, fmt.Sprintf("%d %s", n, severity))
-		}
-	}
-	if len(counts) == 0 {
-		return flows + " The audit has no findings."
-	}
-	return fmt.Sprintf("%s The audit has %s: %s.", flows, wording.Count(len(a.Report.Findings), "finding"), strings.Join(counts, ", "))
+	return flows
 }
 
-func count[T any](list []T, matches func(T) bool) (n int) {
-	for _, item := range list {
-		if matches(item) {
+var severities = []report.Severity{report.High, report.Medium, report.Low, report.Info}
+
+func (a Audit) findingsOf(severity report.Severity) (n int) {
+	for _, f := range a.Report.Findings {
+		if f.Severity == severity {
 			n++
 		}
 	}
@@ -84,7 +77,7 @@ func count[T any](list []T, matches func(T) bool) (n int) {
 func (a Audit) basis(c report.Component) string {
 	r, m := a.Report, a.Report.Metrics
 	if c.NotMeasured != nil {
-		return c.NotMeasured.Note
+		return wording.Unmeasured(c)
 	}
 	switch c.Name {
 	case "taskCompletion":
@@ -170,6 +163,8 @@ func (a Audit) remark(c report.Summary) string {
 		return clip(wording.Revert(*c.Revert), 44)
 	case c.Outcome == report.Success && wording.Task(a.Report, c.Flow).TokenOut != "":
 		return "+" + wording.Amount(a.Report, wording.Task(a.Report, c.Flow).TokenOut, c.Received)
+	case c.Outcome == report.Success:
+		return gas(c.GasUsed) + " gas"
 	}
 	return ""
 }
@@ -231,10 +226,10 @@ func (a Audit) probes() (probes []report.Summary, flows []string) {
 func (a Audit) routes(task report.Task) string {
 	var tried []string
 	for _, route := range task.Routes {
-		text := route.Name + ": no output"
-		if route.Output != "" {
-			text = route.Name + ": " + wording.Amount(a.Report, task.TokenOut, route.Output)
+		if route.Output == "" {
+			continue
 		}
+		text := route.Name + " gives " + wording.Amount(a.Report, task.TokenOut, route.Output)
 		if route.Chosen {
 			text += " (chosen)"
 		}
@@ -244,7 +239,8 @@ func (a Audit) routes(task report.Task) string {
 }
 
 func abiSource(source string) string {
-	return cmp.Or(map[string]string{"config": "Supplied by the submitter", "none": "None found", "sandbox": "The sandbox's registry"}[source], views.Sentence(source))
+	special := map[string]string{"config": "ABI supplied by the submitter", "none": "No ABI was found", "sandbox": "ABI from the sandbox"}
+	return cmp.Or(special[source], "ABI from "+views.Sentence(source))
 }
 
 func legibilityTone(revert report.Revert) views.Tone {

@@ -57,12 +57,43 @@ func (a Audit) frameUnit(f report.Frame) string {
 func (a Audit) arguments(c report.Case, tx report.Transaction) []shown {
 	values := amountsOf(a.frameUnit(tx.Call), tx.Call.Args)
 	task := wording.Task(a.Report, c.Flow)
-	if (tx.Role == report.RoleAction || tx.Role == report.RoleSimulation) && tx.To == task.Call.Contract && bareName(tx.Call.Function) == bareName(task.Call.Signature) {
+	if slices.Contains([]string{report.RoleAction, report.RoleSimulation, report.RoleMove}, tx.Role) && tx.To == task.Call.Contract && bareName(tx.Call.Function) == bareName(task.Call.Signature) {
 		for i := range min(len(values), len(task.Call.Args)) {
 			values[i].follow(task.Call.Args[i].Value, task)
 		}
 	}
 	return values
+}
+
+// innerArguments keeps what is known of a call that a proxy passes on unchanged.
+func (a Audit) innerArguments(outer report.Frame, known []shown, inner report.Frame) []shown {
+	if inner.Type == "DELEGATECALL" && inner.Input == outer.Input {
+		return known
+	}
+	return amountsOf(a.frameUnit(inner), inner.Args)
+}
+
+// eventArguments also marks the flow's own amount, where the flow's contract logs it as one.
+func (a Audit) eventArguments(c report.Case, tx report.Transaction, log report.Event) []shown {
+	values, task := amountsOf(a.unit(log.Address, log.Name), log.Args), wording.Task(a.Report, c.Flow)
+	for i, v := range values {
+		named := slices.Contains([]string{"amount", "amountIn", "assets"}, v.Name)
+		if tx.Role == report.RoleAction && log.Address == task.Call.Contract && named && v.Value.Value == task.Amount {
+			values[i].token = task.AmountToken
+		}
+	}
+	return values
+}
+
+// stages groups neighbouring transactions that have one role.
+func stages(transactions []report.Transaction) (groups [][]report.Transaction) {
+	for i, tx := range transactions {
+		if i == 0 || tx.Role != transactions[i-1].Role {
+			groups = append(groups, nil)
+		}
+		groups[len(groups)-1] = append(groups[len(groups)-1], tx)
+	}
+	return groups
 }
 
 func (s *shown) follow(template any, task report.Task) {

@@ -1,13 +1,16 @@
 package audits
 
 import (
+	"context"
 	"errors"
 	"net/http"
 	"strings"
+	"time"
 
 	"github.com/labstack/echo/v4"
 
 	"assay/app/internal/web"
+	"assay/engine/audit"
 	"assay/engine/audit/config"
 	"assay/engine/run"
 	"assay/views/protocols"
@@ -77,10 +80,28 @@ func (p pages) submit(c echo.Context, e *editor) error {
 		return web.Again(c, err, e.page)
 	}
 	cfg, err := config.Parse([]byte(text))
+	if err == nil {
+		err = p.check(c, cfg).Err()
+	}
 	if err != nil {
 		return web.Again(c, err, e.page)
 	}
 	return p.start(c, cfg, e.Earlier, e.page)
+}
+
+// checkTime is as long as a visitor is kept waiting for a form's reply.
+const checkTime = 8 * time.Second
+
+// check asks the chain what only it can tell, so that a missing contract is shown beside its
+// field and costs no quota. Where it gets no answer the run goes ahead, and a worker asks again.
+func (p pages) check(c echo.Context, cfg config.Config) run.Problems {
+	if p.LookUp(c) != nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(c.Request().Context(), checkTime)
+	defer cancel()
+	problems, _ := errors.AsType[run.Problems](audit.Check(ctx, cfg, p.options))
+	return problems
 }
 
 // takeUploads moves each contract's file into its text fields, since a page cannot refill a file input.

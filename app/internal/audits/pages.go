@@ -39,6 +39,7 @@ func routes(options audit.Options) func(*web.Section) {
 
 		p.Pages.GET("/:id/cases/:case", p.withAudit(p.casePage))
 		p.Pages.GET("/:id/badge.svg", p.withAudit(badge))
+		p.Pages.GET("/:id/report.json", p.reportFile)
 		p.Pages.GET("/:id/config.json", p.withAudit(configFile))
 		p.Pages.GET("/:id/guide.md", p.withAudit(guideMarkdown))
 		p.Pages.GET("/:id/guide.json", p.withAudit(guideJSON))
@@ -126,6 +127,19 @@ func (p pages) casePage(c echo.Context, a protocols.Audit) error {
 func badge(c echo.Context, a protocols.Audit) error {
 	c.Response().Header().Set(echo.HeaderContentType, "image/svg+xml")
 	return protocols.Badge(a).Render(c.Request().Context(), c.Response())
+}
+
+// reportFile sends the exact bytes, so that hashing the file gives the report's hash.
+func (p pages) reportFile(c echo.Context) error {
+	o, err := p.Open(c)
+	if err != nil {
+		return err
+	}
+	document, err := p.Store.Report(c.Request().Context(), o.ID)
+	if err != nil {
+		return err
+	}
+	return c.JSONBlob(http.StatusOK, document)
 }
 
 func configFile(c echo.Context, a protocols.Audit) error {

@@ -6,14 +6,17 @@ import (
 	"mime/multipart"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
 	"testing"
 
 	"github.com/PuerkitoBio/goquery"
+	"github.com/go-json-experiment/json"
 
 	"assay/app/internal/apptest"
 	"assay/app/internal/audits"
 	"assay/casestudies"
+	"assay/engine/audit/report"
 	"assay/engine/enginetest"
 )
 
@@ -61,9 +64,10 @@ func TestEachProblemStandsBesideItsField(t *testing.T) {
 	form := site.Get("/protocols/new?example=uniswap-v3")
 	for _, c := range []struct{ field, typed, beside, says string }{
 		{"contracts[0].address", "0x12<b>", "", "ddress"},
+		{"contracts[0].address", "0x" + strings.Repeat("12", 20), "", "no code"},
 		{"contracts[0].abi", "[{", "", "not valid JSON"},
 		{"block", "soon", "", "whole number"},
-		{"flows[1].amount", "1,5", "", ""},
+		{"flows[1].amount", "1,5", "", "digits"},
 		{"flows[1].params.fee", "0.05%", "", "whole number"},
 		{"flows[0].requires", "usdc-to-weth, nothing", "", "nothing"},
 		{"flows[0].more", `{"checks": [{"balance": "USDC", "goes": "sideways"}]}`, "", "sideways"},
@@ -125,7 +129,7 @@ func TestWhatHangsOffAReportIsGatedLikeIt(t *testing.T) {
 	public := site.Wait(site.Submit(api, `{"visibility": "public", "config": `+string(twin)+`}`))
 	path, token := "/protocols/"+hidden.ID, "?t="+hidden.ViewToken
 
-	for _, suffix := range []string{"/badge.svg", "/guide.md", "/guide.json", "/config.json", "/edit", "/cases/buy-gold.careful.baseline"} {
+	for _, suffix := range []string{"/badge.svg", "/guide.md", "/guide.json", "/config.json", "/report.json", "/edit", "/cases/buy-gold.careful.baseline"} {
 		site.Get(path + suffix + token).Expect(http.StatusOK)
 		if wrong, absent := site.Get(path+suffix+"?t=wrong").Expect(http.StatusNotFound), site.Get("/protocols/nothing"+suffix); !bytes.Equal(wrong.Body, absent.Body) {
 			t.Errorf("%s tells a wrong token from an unknown id", suffix)
@@ -174,5 +178,34 @@ func TestWhatWasNotMeasuredIsNoPass(t *testing.T) {
 		if grades, notes := page.Find(".hallmark").Length(), page.Find(".measured").Length(); grades != notes {
 			t.Errorf("%d grades have %d notes of what was measured", grades, notes)
 		}
+	}
+}
+
+func TestTheMethodPageAgreesWithTheEngine(t *testing.T) {
+	site := apptest.Start(t)
+	method := site.Get("/protocols/method").Page()
+	row := func(name string) *goquery.Selection {
+		return method.Find("th code").FilterFunction(func(_ int, code *goquery.Selection) bool { return code.Text() == name }).Closest("tr")
+	}
+	for _, study := range casestudies.Studies() {
+		var r report.Report
+		if err := json.Unmarshal(study.Report, &r); err != nil || len(r.Cases) == 0 {
+			t.Fatalf("%s has no report: %v", study.Slug, err)
+		}
+		for _, c := range r.Cases {
+			if stated := row(c.Probe).Find(".number").Text(); c.Probe != "" && stated != strconv.Itoa(c.Weight) {
+				t.Errorf("%s weighs %d, and the page says %q", c.Probe, c.Weight, stated)
+			}
+		}
+		for _, f := range r.Findings {
+			stated := strings.ToLower(row(strings.TrimPrefix(f.ID, "probe-")).Text())
+			if !strings.Contains(stated, string(f.Severity)) {
+				t.Errorf("%s is %s, and the page says %q", f.ID, f.Severity, stated)
+			}
+		}
+	}
+	ran := site.Follow(press(site, site.Get("/protocols/new?example=sample"), "run")).Page().Find("[aria-label=Agents]").Text()
+	if stated := method.Find("[aria-label=Agents]").Text(); ran == "" || stated != ran {
+		t.Errorf("the page states the agents as %q, and a report as %q", stated, ran)
 	}
 }

@@ -24,6 +24,9 @@ func printReport(c *console, r report.Report, hash string) {
 			bar = strings.Repeat("█", filled) + strings.Repeat("░", width-filled)
 		}
 		c.printf("  %-18s  %s  %s\n", component.Label, bar, wording.Component(component))
+		if component.NotMeasured != nil {
+			printWrapped(c, wording.Unmeasured(component))
+		}
 	}
 	c.printf("\n")
 	printAuditFindings(c, r.Findings, true)

@@ -27,6 +27,12 @@ func Summary(r report.Report, reportHash string, changes *compare.Comparison) []
 		line("| %s | %s |", c.Label, wording.Component(c))
 	}
 
+	for _, c := range r.Score.List() {
+		if c.NotMeasured != nil {
+			line("\n%s: %s", c.Label, text(wording.Unmeasured(c)))
+		}
+	}
+
 	if changes != nil {
 		line("\n### Since the baseline: %s points\n", wording.Change(changes.Points))
 		for _, f := range changes.Findings {

@@ -15,7 +15,7 @@ func Text(text string) string {
 		case r == '@':
 			// A backslash does not stop GitHub from notifying whoever is mentioned.
 			safe.WriteString("@\u200b")
-		case strings.ContainsRune("\\`*_[]<>|~#&$", r), strings.HasPrefix(rest, "://"), r == '.' && strings.HasSuffix(strings.ToLower(line[:i]), "www"):
+		case strings.ContainsRune("\\`*_[]<>|~#&", r), strings.HasPrefix(rest, "://"), r == '.' && strings.HasSuffix(strings.ToLower(line[:i]), "www"):
 			safe.WriteString(`\` + string(r))
 		default:
 			safe.WriteRune(r)

@@ -139,6 +139,17 @@ func Component(c report.Component) string {
 	return fmt.Sprintf("%s / %d", Points(c.Points), c.Max)
 }
 
+// Unmeasured says why a component was not measured, and how the score counts it.
+func Unmeasured(c report.Component) string {
+	switch {
+	case c.NotMeasured == nil:
+		return ""
+	case c.NotMeasured.LeftOut:
+		return c.NotMeasured.Note + " The other components are scaled to 100."
+	}
+	return fmt.Sprintf("%s The method counts it as %s of %d.", c.NotMeasured.Note, Points(c.Points), c.Max)
+}
+
 // Place says where an audit ran.
 func Place(chain string, block uint64) string {
 	return fmt.Sprintf("%s, block %s", Chain(chain), Grouped(strconv.FormatUint(block, 10)))
