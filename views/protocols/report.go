@@ -33,7 +33,7 @@ func (a Audit) name() string { return a.Report.Config.Name }
 func (a Audit) place() string { return wording.Place(a.Report.Config.Chain, a.Report.Block) }
 
 func (a Audit) page() views.Page {
-	return a.Run.Page(a.name()+": agent-readiness report", wording.Grade(a.Report.Score, a.supplied())+" "+a.place()+". "+a.reading())
+	return a.Run.Page(a.name()+": agent-readiness report", wording.Grade(a.Report.Score, a.supplied())+" "+a.place()+". "+wording.Flows(a.Report.Coverage))
 }
 
 func (a Audit) caseLink(id string) string { return a.Run.Link("/cases/" + url.PathEscape(id)) }
@@ -48,18 +48,6 @@ func (a Audit) entry(id string) (report.Summary, bool) {
 		return report.Summary{}, false
 	}
 	return a.Report.Cases[i].Summary, true
-}
-
-// reading says in a sentence how the flows went.
-func (a Audit) reading() string {
-	coverage := a.Report.Coverage
-	flows := fmt.Sprintf("A careful agent completed %d of %s.", coverage.Completed, wording.Count(coverage.Requested, "flow"))
-	if untested := coverage.Requested - coverage.Executed; coverage.Executed == 0 {
-		return "No flow could be tested."
-	} else if untested > 0 {
-		return fmt.Sprintf("%s %d could not be tested.", flows, untested)
-	}
-	return flows
 }
 
 var severities = []report.Severity{report.High, report.Medium, report.Low, report.Info}
@@ -92,8 +80,10 @@ func (a Audit) basis(c report.Component) string {
 		return fmt.Sprintf("Mean legibility %.2f over %s", m.Legibility, wording.Count(m.Reverts, "revert"))
 	case "approvalSurface":
 		exact, spender := "Exact approvals suffice", "no upgradeable spender"
-		if slices.ContainsFunc(m.Spenders, func(s report.Spender) bool { return !s.ExactSuffices }) {
+		if wording.ExactApprovalsFail(r) {
 			exact = "Exact approvals fail"
+		} else if slices.ContainsFunc(m.Spenders, func(s report.Spender) bool { return !s.ExactSuffices }) {
+			exact = "Exact approvals were not shown to work"
 		}
 		if slices.ContainsFunc(m.Spenders, func(s report.Spender) bool { return s.Upgradeable }) {
 			spender = "a spender can be upgraded"
@@ -159,6 +149,10 @@ func (a Audit) remark(c report.Summary) string {
 		return ""
 	case c.Lost != nil:
 		return "−" + wording.Loss(a.Report, *c.Lost)
+	case c.Revert != nil && c.Revert.Kind == "string":
+		return "“" + clip(c.Revert.Text, 44) + "”"
+	case c.Outcome == report.Accepted:
+		return "no funds lost"
 	case c.Revert != nil:
 		return clip(wording.Revert(*c.Revert), 44)
 	case c.Outcome == report.Success && wording.Task(a.Report, c.Flow).TokenOut != "":

@@ -29,7 +29,8 @@ func TestFromTheFormToASharedReport(t *testing.T) {
 	cfg, b := uniswap(t), apptest.NewBrowser(t)
 	b.Open(site.URL + "/protocols/new")
 	b.Inspect("form")
-	b.Fill(named("name"), "Typed <b>by hand</b>")
+	name := "<b>" + strings.Repeat("W", 70) + "</b>"
+	b.Fill(named("name"), name)
 	b.Click("#add-token")
 	b.Until(`document.activeElement.name === "tokens[1].symbol"`)
 	for field, value := range map[string]string{
@@ -57,11 +58,13 @@ func TestFromTheFormToASharedReport(t *testing.T) {
 	if seen := apptest.Eval[string](b, "sessionStorage.seen ?? ''"); !strings.Contains(seen, "Running") {
 		t.Errorf("before the report, the waiting page showed %q", seen)
 	}
-	if name := b.Text("h1"); name != "Typed <b>by hand</b>" {
-		t.Errorf("the report is headed %q", name)
+	if heading := b.Text("h1"); heading != name {
+		t.Errorf("the report is headed %q", heading)
 	}
 	link := apptest.Eval[string](b, `document.querySelector("#share-link").value`)
 	b.Inspect("report")
+	b.Click(`[data-copy="share-link"]`)
+	b.Until(`/Copied|Selected/.test(document.querySelector('[data-copy="share-link"]').textContent)`)
 
 	b.Click(`[data-case="buy.careful.baseline"]`)
 	if tree := b.Text("[data-role=action] .tree"); !strings.Contains(tree, "exactInputSingle") || !strings.Contains(tree, "1,000 USDC") {

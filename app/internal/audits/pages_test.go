@@ -67,7 +67,7 @@ func TestEachProblemStandsBesideItsField(t *testing.T) {
 		{"contracts[0].address", "0x" + strings.Repeat("12", 20), "", "no code"},
 		{"contracts[0].abi", "[{", "", "not valid JSON"},
 		{"block", "soon", "", "whole number"},
-		{"flows[1].amount", "1,5", "", "digits"},
+		{"flows[1].amount", "1,5", "", "comma"},
 		{"flows[1].params.fee", "0.05%", "", "whole number"},
 		{"flows[0].requires", "usdc-to-weth, nothing", "", "nothing"},
 		{"flows[0].more", `{"checks": [{"balance": "USDC", "goes": "sideways"}]}`, "", "sideways"},

@@ -31,7 +31,7 @@ func printReport(c *console, r report.Report, hash string) {
 	c.printf("\n")
 	printAuditFindings(c, r.Findings, true)
 	printEach(c, "Not measured", r.Coverage.Gaps, func(gap report.Gap) []string { return []string{cmp.Or(gap.Case, gap.Flow), gap.Note} })
-	c.printf("\nA careful agent completed %d of %s. %s ran.\n", r.Coverage.Completed, wording.Count(r.Coverage.Requested, "flow"), wording.Count(len(r.Cases), "case"))
+	c.printf("\n%s %s ran.\n", wording.Flows(r.Coverage), wording.Count(len(r.Cases), "case"))
 	c.printf("Report hash %s\n", hash)
 }
 

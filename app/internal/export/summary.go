@@ -64,6 +64,6 @@ func Summary(r report.Report, reportHash string, changes *compare.Comparison) []
 	for _, gap := range r.Coverage.Gaps {
 		line("- %s: %s", code(cmp.Or(gap.Case, gap.Flow)), text(gap.Note))
 	}
-	line("\n%d of %s tested. This is not a security audit. Report hash: %s", r.Coverage.Executed, wording.Count(r.Coverage.Requested, "flow"), code(reportHash))
+	line("\n%s This is not a security audit. Report hash: %s", wording.Flows(r.Coverage), code(reportHash))
 	return out
 }

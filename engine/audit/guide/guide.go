@@ -55,9 +55,9 @@ type Flow struct {
 // Approval is an allowance to grant before the call.
 type Approval struct {
 	config.Approval
-	// ExactSuffices is false where an allowance of just the amount was seen to fail.
-	ExactSuffices bool `json:"exactSuffices"`
-	Upgradeable   bool `json:"spenderUpgradeable"`
+	// ExactFails is set where an allowance of just the amount failed and an unlimited one worked.
+	ExactFails  bool `json:"exactFails"`
+	Upgradeable bool `json:"spenderUpgradeable"`
 }
 
 // Hazard is an input that the protocol accepted at the agent's cost.
@@ -99,11 +99,11 @@ func From(r report.Report, reportHash string) Guide {
 func approvals(r report.Report, task report.Task) []Approval {
 	var all []Approval
 	for _, approval := range task.Approvals {
-		described := Approval{Approval: approval, ExactSuffices: true}
+		described := Approval{Approval: approval}
 		described.Spender = cmp.Or(approval.Spender, task.Call.Contract)
 		for _, spender := range r.Metrics.Spenders {
 			if spender.Address == described.Spender {
-				described.ExactSuffices, described.Upgradeable = spender.ExactSuffices, spender.Upgradeable
+				described.ExactFails, described.Upgradeable = !spender.ExactSuffices && wording.ExactApprovalsFail(r), spender.Upgradeable
 			}
 		}
 		all = append(all, described)

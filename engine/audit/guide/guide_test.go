@@ -45,7 +45,7 @@ func TestTheGuideToUniswap(t *testing.T) {
 }
 
 func TestAnUpgradeableSpenderIsPointedOut(t *testing.T) {
-	if approvals := From(study(t, "aave-v3"), "0x01").Flows[0].Approvals; len(approvals) != 1 || !approvals[0].Upgradeable || !approvals[0].ExactSuffices {
+	if approvals := From(study(t, "aave-v3"), "0x01").Flows[0].Approvals; len(approvals) != 1 || !approvals[0].Upgradeable || approvals[0].ExactFails {
 		t.Errorf("the approvals are %+v", approvals)
 	}
 }

@@ -90,7 +90,7 @@ func (f Flow) steps() []string {
 	}
 	for _, approval := range f.Approvals {
 		how := "exactly the amount"
-		if !approval.ExactSuffices {
+		if approval.ExactFails {
 			how = "more than the amount (an exact allowance failed), and revoke it afterwards"
 		}
 		if approval.Via != "" {

@@ -141,13 +141,28 @@ func Component(c report.Component) string {
 
 // Unmeasured says why a component was not measured, and how the score counts it.
 func Unmeasured(c report.Component) string {
-	switch {
-	case c.NotMeasured == nil:
-		return ""
-	case c.NotMeasured.LeftOut:
-		return c.NotMeasured.Note + " The other components are scaled to 100."
+	if c.NotMeasured.LeftOut {
+		return c.NotMeasured.Note
 	}
 	return fmt.Sprintf("%s The method counts it as %s of %d.", c.NotMeasured.Note, Points(c.Points), c.Max)
+}
+
+// Flows says how the flows went. One that could not be tested is not counted as failed.
+func Flows(coverage report.Coverage) string {
+	untested := coverage.Requested - coverage.Executed
+	switch {
+	case coverage.Executed == 0:
+		return "No flow could be tested."
+	case untested > 0:
+		return fmt.Sprintf("A careful agent completed %d of %s. %d more could not be tested.", coverage.Completed, Count(coverage.Executed, "tested flow"), untested)
+	}
+	return fmt.Sprintf("A careful agent completed %d of %s.", coverage.Completed, Count(coverage.Executed, "flow"))
+}
+
+// ExactApprovalsFail reports whether a flow worked only with an unlimited approval.
+// A spender's ExactSuffices is false as well where no flow worked at all.
+func ExactApprovalsFail(r report.Report) bool {
+	return slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.ID == "max-approval-required" })
 }
 
 // Place says where an audit ran.
