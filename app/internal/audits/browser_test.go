@@ -1,11 +1,13 @@
 package audits_test
 
 import (
+	"context"
 	"fmt"
 	"net/http"
 	"strings"
 	"testing"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/chromedp"
 
 	"assay/app/internal/apptest"
@@ -135,6 +137,21 @@ func TestAFixGainsThePointsThatItsFindingPromised(t *testing.T) {
 		t.Errorf("the findings that changed are %q", changed)
 	}
 	b.Inspect("comparison")
+}
+
+func TestTheWaitingPageRefreshesWithoutJavaScript(t *testing.T) {
+	site, b := apptest.Start(t, "--no-worker"), apptest.NewBrowser(t)
+	b.Do(chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+		_, err := chromedp.Call(ctx, emulation.SetScriptExecutionDisabled, emulation.SetScriptExecutionDisabledParams{Value: true})
+		return err
+	}))
+	b.Open(site.URL + "/protocols/new")
+	b.Click("#example-sample")
+	b.Wait(named("flows[1].id"))
+	b.Click("#run")
+	b.Wait("html:not(.js) #progress")
+	apptest.Start(t, "--database-url="+site.DatabaseURL)
+	b.Wait("#components")
 }
 
 func TestTheOtherPagesAreAccessible(t *testing.T) {
