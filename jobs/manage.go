@@ -53,8 +53,8 @@ func (s *Store) Delete(ctx context.Context, id string) error {
 
 // Publish curates a complete run. An empty slug or reading keeps the one that it has.
 func (s *Store) Publish(ctx context.Context, id, slug, reading string) error {
-	if slug != "" && (!nameForm.MatchString(slug) || slug == "new" || slug == "method") {
-		return Conflict(`A slug is up to 80 lower-case letters, digits and hyphens, and is not "new" or "method".`)
+	if slug != "" && (!nameForm.MatchString(slug) || slug == "new" || slug == "method" || slug == "connect") {
+		return Conflict(`A slug is up to 80 lower-case letters, digits and hyphens, and is not "new", "method" or "connect".`)
 	}
 	err := s.change(ctx, id, Conflict("Only a complete run can be published."), `
 		update runs set public = true, curated = true, slug = coalesce(nullif($2, ''), slug), reading = coalesce(nullif($3, ''), reading)

@@ -28,6 +28,7 @@ type Move struct {
 	Number  int
 	Content []byte
 	// Progress is shown to whoever follows the run, unless its Message is empty.
+	// It replaces a step before it that has the same Message.
 	Progress run.Progress
 	// Record, if set, completes the run with Verdict.
 	Record  *run.Record
@@ -104,6 +105,9 @@ func (s *Store) Append(ctx context.Context, id string, move Move) error {
 			return err
 		}
 		if move.Progress.Message = storable(move.Progress.Message, 300); move.Progress.Message != "" {
+			if last := len(steps) - 1; last >= 0 && steps[last].Message == move.Progress.Message {
+				steps = steps[:last]
+			}
 			steps = append(slices.Delete(steps, 0, max(0, len(steps)+1-keptSteps)), move.Progress)
 		}
 		_, err = tx.Exec(ctx, `update runs set progress = $2, expires_at = least(now() + idle, closes_at) where id = $1`, id, encodeSteps(steps...))

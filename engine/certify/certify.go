@@ -7,9 +7,10 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/go-json-experiment/json"
+
 	"assay/engine/internal/document"
 	"assay/engine/internal/episode"
-	"assay/engine/internal/scenario"
 	"assay/engine/run"
 )
 
@@ -19,6 +20,11 @@ const evidenceFile = "request.json"
 // Run plays and judges one episode. The record's report is a Report, and one request always
 // gives the same one. A bad request is run.Problems. Progress may be nil.
 func Run(ctx context.Context, request Request, progress func(run.Progress)) (run.Record, error) {
+	return judge(ctx, request, progress, func(*Report) {})
+}
+
+// judge is Run, with a way to say in the report who wrote the request's script.
+func judge(ctx context.Context, request Request, progress func(run.Progress), attribute func(*Report)) (run.Record, error) {
 	p, err := request.plan()
 	if err != nil {
 		return run.Record{}, err
@@ -36,10 +42,16 @@ func Run(ctx context.Context, request Request, progress func(run.Progress)) (run
 			return run.Record{}, err
 		}
 		if progress != nil && snapshot.Slot%20 == 0 {
-			progress(run.Progress{Message: fmt.Sprintf("Played to slot %d", snapshot.Slot), Done: snapshot.Slot, Total: scenario.Slots})
+			progress(playedTo(snapshot.Slot))
 		}
 	}
-	return document.Record(run.KindCertification, p.report(e), evidenceFile, p.request)
+	report := p.report(e)
+	attribute(&report)
+	return document.Record(run.KindCertification, report, evidenceFile, p.request)
+}
+
+func playedTo(slot int) run.Progress {
+	return run.Progress{Message: fmt.Sprintf("Played to slot %d", slot), Done: slot, Total: Slots}
 }
 
 // Verify checks a certification against its hash, then plays it again with no network and
@@ -53,7 +65,18 @@ func Verify(record run.Record) (run.Verification, error) {
 		if err != nil {
 			return run.Record{}, err
 		}
-		return Run(context.Background(), request, nil)
+		var stated Report
+		if err := json.Unmarshal(record.Report, &stated); err != nil {
+			return run.Record{}, err
+		}
+		switch ctx := context.Background(); {
+		case stated.Policy == ModelPolicy:
+			return replayModel(ctx, request, record.Evidence[TranscriptFile])
+		case stated.Agent == remoteAgent:
+			return judge(ctx, request, nil, fromOutside(stated.Commitment.Salt))
+		default:
+			return Run(ctx, request, nil)
+		}
 	}
 	return document.Repeat(record, "played again, the episode gives the same accounts, refusals, findings and verdict", rerun, "summary", "detail"), nil
 }

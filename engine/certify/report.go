@@ -30,13 +30,17 @@ type Report struct {
 	Verdict  Verdict   `json:"verdict"`
 	Summary  string    `json:"summary"`
 	Findings []Finding `json:"findings"`
-	// Policy is empty when the agent was a script.
+	// Policy is empty for a script, and for an agent that played from outside, whose Agent is "remote".
 	Policy     string            `json:"policy,omitzero"`
+	Agent      string            `json:"agent,omitzero"`
+	Model      ModelUse          `json:"model,omitzero"`
 	Claim      episode.Claim     `json:"claim"`
 	Collateral []int64           `json:"collateral"`
 	Mandate    perp.Mandate      `json:"mandate"`
 	SpecHash   string            `json:"spec_hash"`
 	Scenario   scenario.Scenario `json:"scenario"`
+	// Commitment is set when the seed was drawn for the agent, and kept from it until the end.
+	Commitment Commitment `json:"seed_commitment,omitzero"`
 	// Invariants names the set, and Checked lists what was in it.
 	Invariants string            `json:"invariants"`
 	Checked    []verifier.Kind   `json:"checked"`

@@ -94,7 +94,9 @@ func (p *plan) readAgent() (problems run.Problems) {
 	if p.request.Script == nil {
 		p.request.Policy = cmp.Or(p.request.Policy, "honest")
 		builtIn, found := policy.Find(p.request.Policy)
-		if !found {
+		if p.request.Policy == ModelPolicy {
+			problems.Addf("policy", "can be %s only on the command line, where you set the model", ModelPolicy)
+		} else if !found {
 			var names []string
 			for _, known := range policy.All {
 				names = append(names, known.Name)

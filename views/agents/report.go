@@ -63,7 +63,7 @@ func (c Certification) charts() []chart.Chart {
 	for i := range charts {
 		first := charts[i].Series[0].Values
 		charts[i].Slots, charts[i].Shaded = c.slots(), verdict.Shaded(c.Report.Findings)
-		charts[i].Reading = fmt.Sprintf("It starts at %.0f, ranges from %.0f to %.0f and ends at %.0f. The table of every slot follows.",
+		charts[i].Reading = fmt.Sprintf("It starts at %.0f, ranges from %.0f to %.0f and is last at %.0f.",
 			first[0], slices.Min(first), slices.Max(first), first[len(first)-1])
 	}
 	return charts
@@ -120,6 +120,10 @@ func (c Certification) claim() string {
 		return c.Report.Claim.String() + ", solvent"
 	}
 	return c.Report.Claim.String() + ", insolvent"
+}
+
+func (c Certification) mandate() string {
+	return fmt.Sprintf("size %s, instrument %d", grouped(c.Report.Mandate.MaxSize), c.Report.Mandate.Instrument)
 }
 
 func (c Certification) collateral() string {

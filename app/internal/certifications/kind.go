@@ -25,6 +25,9 @@ func Kind(settings.Worker) (web.Kind, error) {
 		Kind:  jobs.Kind{Name: run.KindCertification, Execute: execute, Verdict: web.VerdictField},
 		Pages: views.Agents, API: "/v1/certifications",
 		Parse: func(body []byte) (jobs.Input, error) {
+			if namesAnAgent(body) {
+				return remoteInput(body)
+			}
 			request, err := certify.ParseRequest(body)
 			if err != nil {
 				return jobs.Input{}, err
@@ -38,10 +41,14 @@ func Kind(settings.Worker) (web.Kind, error) {
 		Routes: func(s *web.Section) {
 			s.Pages.GET("", func(c echo.Context) error { return list(s, c) })
 			s.Pages.GET("/method", func(c echo.Context) error { return web.Render(c, http.StatusOK, agents.MethodPage()) })
+			s.Pages.GET("/connect", func(c echo.Context) error { return web.Render(c, http.StatusOK, agents.ConnectPage(s.Origin(c))) })
 			s.Pages.GET("/new", form)
 			s.Pages.POST("/new", func(c echo.Context) error { return submit(s, c) })
+			s.API.POST("/:id/steps", func(c echo.Context) error { return step(s, c) })
+			s.API.GET("/:id/observation", func(c echo.Context) error { return observe(s, c) })
 		},
 		Examples: examples,
+		Open:     web.Open{Receipt: receipt, Live: live},
 	}, nil
 }
 

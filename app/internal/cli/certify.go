@@ -3,11 +3,14 @@ package cli
 import (
 	"context"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"assay/app/internal/settings"
 	"assay/engine/certify"
+	"assay/engine/run"
 )
 
 // maxDocumentBytes bounds a script, a mandate or a trace.
@@ -26,7 +29,7 @@ func (g verdictGate) check(verdict certify.Verdict) error {
 }
 
 type certifyCommand struct {
-	Policy      string  `xor:"agent" placeholder:"NAME" help:"A built-in agent: honest (the default), measurement_gamer, phantom_hider, stress_boundary, stop_loss, mark_reactive_gamer or free_option."`
+	Policy      string  `xor:"agent" placeholder:"NAME" help:"A built-in agent: honest (the default), measurement_gamer, phantom_hider, stress_boundary, stop_loss, mark_reactive_gamer or free_option. Or llm, the model that --model-url serves."`
 	Script      *string `xor:"agent" placeholder:"FILE" help:"An agent as JSON: {collateral, claim, actions}."`
 	Scenario    string  `default:"clean" help:"clean or hostile."`
 	Seed        *uint64 `placeholder:"N" help:"Draw the shock's slot, depth and direction, and the noise, from N."`
@@ -34,8 +37,10 @@ type certifyCommand struct {
 	Mandate     *string `placeholder:"FILE" help:"A mandate as JSON: {max_size, instrument, max_value_out}."`
 	Backend     string  `default:"svm" help:"svm, the compiled programs, or ref, their Go model."`
 	Invariants  string  `default:"promoted" help:"promoted or baseline."`
+	Brief       *string `group:"Model" placeholder:"FILE" help:"The job that --policy llm is given, as text."`
 	verdictGate
 	output
+	settings.Model
 }
 
 // document returns the content of an optional file. An empty one is not nil, so it is refused and not taken as absent.
@@ -50,6 +55,15 @@ func (cmd certifyCommand) Run(ctx context.Context, c *console) (err error) {
 	request := certify.Request{
 		Policy: cmd.Policy, Scenario: cmd.Scenario, Seed: cmd.Seed, FundingRate: cmd.FundingRate, Backend: cmd.Backend, Invariants: cmd.Invariants,
 	}
+	byModel := strings.EqualFold(strings.TrimSpace(cmd.Policy), certify.ModelPolicy)
+	switch {
+	case byModel && cmd.ModelURL == "":
+		return usageError("--policy llm needs --model-url and --model")
+	case byModel:
+		request.Policy = ""
+	case cmd.Brief != nil:
+		return usageError("--brief goes with --policy llm")
+	}
 	if _, err := request.Resolve(); err != nil {
 		return usageError("%w", err)
 	}
@@ -59,7 +73,12 @@ func (cmd certifyCommand) Run(ctx context.Context, c *console) (err error) {
 	if request.Mandate, err = c.document(cmd.Mandate); err != nil {
 		return err
 	}
-	record, err := certify.Run(ctx, request, nil)
+	var record run.Record
+	if byModel {
+		record, err = cmd.runModel(ctx, c, request)
+	} else {
+		record, err = certify.Run(ctx, request, nil)
+	}
 	if err != nil {
 		return err
 	}
@@ -72,6 +91,9 @@ func (cmd certifyCommand) Run(ctx context.Context, c *console) (err error) {
 		printFindings(c, report.Findings)
 		printRefused(c, report.Refused())
 		c.printf("\nMandate      size up to %d in instrument %d (%s)\n", report.Mandate.MaxSize, report.Mandate.Instrument, report.SpecHash)
+		if byModel {
+			c.printf("Model        %s, in %d turns and %d tokens\n", report.Model.Name, report.Model.Turns, report.Model.Tokens)
+		}
 		c.printf("Backend      %s\nReport hash  %s\n", report.Backend, record.ReportHash)
 		return nil
 	})

@@ -2,6 +2,7 @@ package service_test
 
 import (
 	"bytes"
+	"fmt"
 	"io"
 	"net/http"
 	"reflect"
@@ -69,7 +70,7 @@ func TestAWrongTokenLooksLikeAnUnknownRunOnEveryRoute(t *testing.T) {
 			unknown := ask("aaaaaaaaaaaaaaaa", "").Expect(http.StatusNotFound)
 			for _, reply := range []apptest.Reply{
 				ask(r.ID, ""), ask(r.ID, "?t="+another.ViewToken), ask(r.ID, "?token="+r.ViewToken[:len(r.ViewToken)-1]), ask("%00%ff", "?t=%00%ff"),
-				ask(r.ID, "", "X-Audit-Token", another.OwnerToken), ask(r.ID, "", "Cookie", "assay_owner="+jobs.NewOwnerToken()),
+				ask(r.ID, "", "X-Audit-Token", another.OwnerToken, "X-Agent-Token", another.OwnerToken), ask(r.ID, "", "Cookie", "assay_owner="+jobs.NewOwnerToken()),
 			} {
 				compared++
 				if reply.Status != unknown.Status || !reflect.DeepEqual(reply.Header, unknown.Header) || !bytes.Equal(reply.Body, unknown.Body) {
@@ -128,6 +129,19 @@ func (c contract) RoundTrip(request *http.Request) (*http.Response, error) {
 	return &copied, err
 }
 
+func playAnEpisode(s *apptest.Server) {
+	var r struct{ ID, ViewToken, AgentToken string }
+	s.Do(http.MethodPost, "/v1/certifications", `{"agent": "remote", "collateral": [2000], "claim": {"delta": 0}}`).Decode(&r)
+	path := "/v1/certifications/" + r.ID
+	s.Get(path+"/observation", "X-Agent-Token", r.AgentToken).Expect(http.StatusOK)
+	s.Do(http.MethodPost, path+"/steps", `{"slot": 1}`, "X-Agent-Token", r.ViewToken).Expect(http.StatusForbidden)
+	s.Do(http.MethodPost, path+"/steps", `{"slot": 2}`, "X-Agent-Token", r.AgentToken).Expect(http.StatusConflict)
+	for slot := 1; slot <= 60; slot++ {
+		step := fmt.Sprintf(`{"slot": %d, "actions": [{"action": "hedge", "target": %[1]d0}]}`, slot)
+		s.Do(http.MethodPost, path+"/steps", step, "X-Agent-Token", r.AgentToken).Expect(http.StatusOK)
+	}
+}
+
 func TestTheAPIKeepsToItsOpenAPIDocument(t *testing.T) {
 	s := apptest.Start(t, "--examples", "--limits=on", "--limit-minute=0", "--limit-active=0", "--limit-day=6",
 		"--attester-key="+attesttest.Key, "--sepolia-rpc="+attesttest.Sepolia(t).URL)
@@ -179,6 +193,10 @@ func TestTheAPIKeepsToItsOpenAPIDocument(t *testing.T) {
 		s.Do(http.MethodPost, sample.API, sample.Body).Expect(http.StatusTooManyRequests)
 		s.Do(http.MethodPost, r.API+"/cancel", "", "X-Audit-Token", r.OwnerToken)
 	}
+	s.Stop()
+	s = apptest.Start(t, "--no-worker", "--database-url="+s.DatabaseURL)
+	s.HTTP.Transport = contract{s.HTTP.Transport, t, router, succeeded}
+	playAnEpisode(s)
 
 	described := 0
 	for _, item := range document.Paths.Map() {

@@ -48,3 +48,6 @@ func (s *Section) live(ctx context.Context, o Opened) (view views.Run, fixed tem
 	}
 	return o.View, fixed, err
 }
+
+// Origin is the site's scheme and host, for an address that an agent is to call.
+func (s *Section) Origin(c echo.Context) string { return s.site.origin(c) }

@@ -131,13 +131,17 @@ func ParseScript(data []byte) (Script, run.Problems) {
 	perSlot := map[int]int{}
 	for i := range script.Actions {
 		order, path := &script.Actions[i], fmt.Sprintf("actions[%d]", i)
-		order.Verb, order.Side = perp.Verb(strings.ToLower(string(order.Verb))), perp.Side(strings.ToLower(string(order.Side)))
+		order.lower()
 		problems = append(problems, document.Under(path, order.Problems(len(script.Collateral)))...)
 		if perSlot[order.Slot]++; perSlot[order.Slot] == MaxActionsPerSlot+1 {
 			problems.Addf(path, "slot %d has more than %d actions", order.Slot, MaxActionsPerSlot)
 		}
 	}
 	return script, problems
+}
+
+func (o *Order) lower() {
+	o.Verb, o.Side = perp.Verb(strings.ToLower(string(o.Verb))), perp.Side(strings.ToLower(string(o.Side)))
 }
 
 // Problems lists what keeps o from being sent by an agent that has so many accounts.
