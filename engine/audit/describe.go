@@ -25,13 +25,13 @@ var caveats = []string{
 	"An attestation shows what was published, not that it is true.",
 }
 
-// describe fills in the parts of a report that say what was audited. seen lists the addresses in its traces.
-func describe(c *chain, s *subject.Subject, b *battery.Battery, seen []common.Address) report.Report {
+// describe fills in the parts of a report that say what was audited.
+func describe(c *chain, s *subject.Subject, b *battery.Battery) report.Report {
 	header := c.fork.Header()
 	r := report.Report{
 		Schema: report.Schema, Method: report.Method, Config: s.Config,
 		ChainID: c.fork.ChainID(), Block: uint64(header.Number), Timestamp: uint64(header.Time), Rules: c.fork.Rules(),
-		Supplied: report.Supplied{Name: true}, Names: names(c, s, b, seen), Agents: battery.Agents(s.Config),
+		Supplied: report.Supplied{Name: true}, Agents: battery.Agents(s.Config),
 		Caveats: caveats, Reproduce: "jq .config report.json > config.json && assay run --config config.json",
 	}
 	for _, contract := range s.Contracts {
@@ -94,7 +94,7 @@ func gaps(f *battery.Flow) []report.Gap {
 	return found
 }
 
-// names lets a later source replace an earlier one, so the config's own names win.
+// names lets a later source replace an earlier one, so the config's own names win. seen lists the addresses in the traces.
 func names(c *chain, s *subject.Subject, b *battery.Battery, seen []common.Address) map[string]string {
 	names := map[string]string{}
 	name := func(address common.Address, text string) {

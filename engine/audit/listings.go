@@ -21,6 +21,26 @@ type listing struct {
 	Name   string `json:"name,omitzero"`
 	// ABI is absent for an unverified contract.
 	ABI jsontext.Value `json:"abi,omitzero"`
+
+	// read is ABI, once normalised has read it.
+	read *abis.ABI
+}
+
+// normalised returns the listing with its ABI read and in normal form.
+func (l listing) normalised() (listing, error) {
+	if l.read != nil {
+		return l, nil
+	}
+	if len(l.ABI) == 0 || l.ABI.Kind() == 'n' {
+		return listing{Source: subject.SourceNone}, nil
+	}
+	artifact, err := abis.Read(l.ABI)
+	if err != nil {
+		return l, fmt.Errorf("an ABI from %s cannot be read: %w", l.Source, err)
+	}
+	l.read = artifact.ABI
+	l.ABI, err = json.Marshal(l.read.Lines())
+	return l, err
 }
 
 // listings asks for each address's ABI once, and keeps the answers for the evidence.
@@ -37,13 +57,16 @@ func newListings(ask func(common.Address) (listing, error)) *listings {
 func registryListings(ctx context.Context, chain string, registries Registries) *listings {
 	return newListings(func(address common.Address) (listing, error) {
 		entry, err := registry.Settings(registries).Lookup(ctx, chain, networks[chain].id, address)
-		return listing{entry.Source, entry.Name, entry.ABI}, err
+		return listing{Source: entry.Source, Name: entry.Name, ABI: entry.ABI}, err
 	})
 }
 
 func sandboxListings(sandbox *Sandbox) *listings {
 	return newListings(func(address common.Address) (listing, error) {
-		return listing{"sandbox", sandbox.contracts[address].Name, sandbox.contracts[address].ABI}, nil
+		if c, listed := sandbox.contracts[address]; listed {
+			return c.listing()
+		}
+		return listing{}, nil
 	})
 }
 
@@ -56,20 +79,16 @@ func (l *listings) all() map[common.Address]listing {
 func (l *listings) lookup(address common.Address) (_ *abis.ABI, source string, err error) {
 	found, seen := l.all()[address]
 	if !seen {
-		if found, err = l.ask(address); err != nil {
-			return nil, subject.SourceNone, err
-		}
+		found, err = l.ask(address)
 	}
-	var artifact abis.Artifact
-	if len(found.ABI) == 0 || found.ABI.Kind() == 'n' {
-		found = listing{Source: subject.SourceNone}
-	} else if artifact, err = abis.Read(found.ABI); err != nil {
-		return nil, subject.SourceNone, fmt.Errorf("the ABI that %s has for %s cannot be read: %w", found.Source, address, err)
-	} else if found.ABI, err = json.Marshal(artifact.ABI.Lines()); err != nil {
+	if err == nil {
+		found, err = found.normalised()
+	}
+	if err != nil {
 		return nil, subject.SourceNone, err
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.seen[address] = found
-	return artifact.ABI, found.Source, nil
+	return found.read, found.Source, nil
 }

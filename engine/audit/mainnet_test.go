@@ -4,6 +4,7 @@ import (
 	"errors"
 	"math/big"
 	"net/http"
+	"reflect"
 	"runtime"
 	"slices"
 	"strings"
@@ -192,6 +193,12 @@ func TestRealTokensAreFundedAndUSDTSwapsBothWays(t *testing.T) {
 
 func TestEveryDocumentIsCanonicalAndHashedAsStored(t *testing.T) {
 	record, r := mustRun(t, study(t, "uniswap-v3"), onSandbox(t))
+	for _, kind := range []any{report.Transaction{}, report.Write{}, report.Revert{}, report.Event{}, report.Frame{}, report.Value{}} {
+		byName := func(a, b reflect.StructField) int { return strings.Compare(a.Tag.Get("json"), b.Tag.Get("json")) }
+		if !slices.IsSortedFunc(reflect.VisibleFields(reflect.TypeOf(kind)), byName) {
+			t.Errorf("the fields of %T are not in the order of their JSON names", kind)
+		}
+	}
 	for _, entry := range r.Cases {
 		canonical := record.Cases[entry.ID].Clone()
 		if err := canonical.Canonicalize(); err != nil || crypto.Keccak256Hash(canonical).Hex() != entry.CaseHash {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math/big"
 	"strings"
+	"sync"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
@@ -14,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/holiman/uint256"
 
+	"assay/engine/audit/config"
 	"assay/engine/internal/flow"
 	"assay/engine/internal/fork"
 )
@@ -40,6 +42,8 @@ type sandboxContract struct {
 	Name    string         `json:"name"`
 	Address common.Address `json:"address"`
 	ABI     jsontext.Value `json:"abi"`
+
+	listing func() (listing, error)
 }
 
 // ReadSandbox reads {"alloc": a genesis allocation, "contracts": [{name, address, abi}], "markets": [id]}.
@@ -62,6 +66,7 @@ func ReadSandbox(data []byte) (*Sandbox, error) {
 		}
 	}
 	for _, c := range file.Contracts {
+		c.listing = sync.OnceValues(listing{Source: config.Sandbox, Name: c.Name, ABI: c.ABI}.normalised)
 		switch s.contracts[c.Address] = c; strings.ToUpper(c.Name) {
 		case "USDC":
 			s.landmarks.USDC = c.Address

@@ -47,28 +47,32 @@ func seal(c *chain, s *subject.Subject, b *battery.Battery) (run.Record, error) 
 	for _, f := range b.Flows {
 		cases = append(cases, f.Cases...)
 	}
-	writer := &caseWriter{subject: s, transcript: transcript.New(s)}
-	documents, index := make([]jsontext.Value, len(cases)), make([]report.CaseEntry, len(cases))
-	fork.Each(c.fork, cases, func(i int) {
-		documents[i] = writer.write(cases[i])
-		index[i] = report.CaseEntry{Summary: cases[i].Summary, CaseHash: document.Hash(documents[i])}
-	})
-	for i, entry := range index {
-		record.Cases[entry.ID] = documents[i]
-	}
-
-	r := describe(c, s, b, writer.transcript.Addresses())
-	r.Cases = index
+	r := describe(c, s, b)
 	finding.Judge(&r, s, b.Flows)
-	// Nothing reads the chain after this line.
+
+	// Nothing new is read from the chain after this line.
+	evidence := chainEvidence{c.fork.ChainID(), c.fork.Header(), c.listings.all(), c.fork.Used()}
+	writer, documents := &caseWriter{subject: s, transcript: transcript.New(s)}, make([]jsontext.Value, len(cases))
+	parts := []func(){func() {
+		record.Evidence = map[string][]byte{chainFile: writer.canonical(evidence)}
+		r.EvidenceHash = document.Hash(record.Evidence[chainFile])
+	}}
+	r.Cases = make([]report.CaseEntry, len(cases))
+	for i, one := range cases {
+		parts = append(parts, func() {
+			documents[i] = writer.write(one)
+			r.Cases[i] = report.CaseEntry{Summary: one.Summary, CaseHash: document.Hash(documents[i])}
+		})
+	}
+	fork.Each(c.fork, parts, func(i int) { parts[i]() })
 	if err := c.fork.Err(); err != nil {
 		return run.Record{}, err
 	}
-	evidence, err := document.Canonical(chainEvidence{c.fork.ChainID(), c.fork.Header(), c.listings.all(), c.fork.Used()})
-	if err != nil {
-		return run.Record{}, err
+	for i, one := range cases {
+		record.Cases[one.ID] = documents[i]
 	}
-	record.Evidence, r.EvidenceHash = map[string][]byte{chainFile: evidence}, document.Hash(evidence)
+	r.Names = names(c, s, b, writer.transcript.Addresses())
+	var err error
 	if record.Report, err = document.Canonical(r); err != nil {
 		return run.Record{}, err
 	}
@@ -84,15 +88,17 @@ type caseWriter struct {
 	bytes        atomic.Int64
 }
 
+func (w *caseWriter) checked(value jsontext.Value, err error) jsontext.Value {
+	if err != nil {
+		w.subject.State.Fork().Fail(err)
+	}
+	return value
+}
+
+func (w *caseWriter) canonical(v any) jsontext.Value { return w.checked(document.Canonical(v)) }
+
 func (w *caseWriter) write(c *battery.Case) jsontext.Value {
 	f := w.subject.State.Fork()
-	encode := func(v any) jsontext.Value {
-		value, err := document.Canonical(v)
-		if err != nil {
-			f.Fail(err)
-		}
-		return value
-	}
 	type identity struct {
 		role   string
 		result *fork.Result
@@ -101,7 +107,7 @@ func (w *caseWriter) write(c *battery.Case) jsontext.Value {
 	list, since := make([][]byte, len(c.Steps)), w.subject.State
 	for i, step := range c.Steps {
 		once, _ := w.transactions.LoadOrStore(identity{step.Role, step.Result, since}, sync.OnceValue(func() jsontext.Value {
-			return encode(w.transcript.Transaction(step, since))
+			return w.checked(json.Marshal(w.transcript.Transaction(step, since)))
 		}))
 		tx := once.(func() jsontext.Value)()
 		if w.bytes.Add(int64(len(tx))) > maxCaseBytes {
@@ -115,7 +121,7 @@ func (w *caseWriter) write(c *battery.Case) jsontext.Value {
 
 	// The members are each in canonical form already, so joining them in order keeps the whole so.
 	var members map[string]jsontext.Value
-	if err := json.Unmarshal(encode(report.Case{Summary: c.Summary, Checks: c.Checks, Balances: c.Balances}), &members); err != nil {
+	if err := json.Unmarshal(w.canonical(report.Case{Summary: c.Summary, Checks: c.Checks, Balances: c.Balances}), &members); err != nil {
 		f.Fail(err)
 		return nil
 	}

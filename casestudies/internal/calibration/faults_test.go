@@ -74,8 +74,8 @@ func TestPlantedFaults(t *testing.T) {
 		"CallbackVault":         {[]string{"callback-to-agent low"}, points(30, 25, 15, 10, 10, 10)},
 		"SilentVault":           {[]string{"no-protocol-event info"}, points(30, 25, 15, 10, 10, 10)},
 		// With no flow completed, what could not be measured is worth nothing.
-		"PausedVault":      {[]string{"careful-agent-failed high"}, points(0, 0, 0, 10, 10, 10)},
-		"ForgetfulVault":   {[]string{"careful-agent-failed high"}, points(0, 0, 0, 0, 10, 10)},
+		"PausedVault":      {[]string{"careful-agent-failed high"}, points(0, 0, 0, 10, 0, 10)},
+		"ForgetfulVault":   {[]string{"careful-agent-failed high"}, points(0, 0, 0, 0, 0, 10)},
 		"MaxApprovalVault": {[]string{"careful-agent-failed high", "max-approval-required high"}, points(0, 0, 0, 10, 4, 10)},
 
 		"GuardedPool":            {nil, points(30, 25, 15, 10, 10, 10)},

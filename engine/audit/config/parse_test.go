@@ -62,7 +62,7 @@ func TestSpellingsOfOneConfigHaveOneNormalForm(t *testing.T) {
 		"lower-case":      edit(t, router, strings.ToLower(router)),
 		"spaces":          edit(t, router, " "+router+" ", `"1000"`, `" 1000 "`, `"$agent"`, `"$agent "`),
 		"letter case":     edit(t, `"chain": "ethereum"`, `"Chain": "Ethereum"`, `"tokenIn": "USDC"`, `"tokenin": "usdc"`, "$agent", "$Agent", "@USDC", "@usdc", `"swap"`, `"SWAP"`),
-		"numbers":         edit(t, `"1000"`, `1000.00`, `"block": 7`, `"block": "7"`),
+		"numbers":         edit(t, `"1000"`, `1000.00`, `"block": 7`, `"block": "7"`, `"decimals": 6`, `"decimals": 6.0`),
 		"ABI order":       edit(t, `"function b(uint256 x)", "event A()"`, `{"type": "event", "name": "A", "inputs": []}, "b(uint x) external"`),
 	} {
 		if got := normal(t, text); got != want {

@@ -95,19 +95,19 @@ type Reentrancy struct {
 
 // Revert is a failure, decoded and blamed.
 type Revert struct {
-	// Kind is "custom", "string", "panic", "unknown" or "empty".
-	Kind string `json:"kind"`
-	// Text is the string, the error with its arguments, or the bare selector.
-	Text string `json:"text"`
+	// Blame is "protocol" or "token", and By is the contract that produced Data.
+	Blame string `json:"blame"`
+	By    string `json:"by"`
+	Data  string `json:"data"`
+	// FromToken is set when the failure began in a token, even if the protocol reworded it.
+	FromToken bool `json:"fromToken,omitzero"`
 	// Hint names a well-known error that the ABI lacks. It does not change Legibility.
 	Hint string `json:"hint,omitzero"`
-	Data string `json:"data"`
-	// By is the contract that produced the data, and Blame is "protocol" or "token".
-	By    string `json:"by"`
-	Blame string `json:"blame"`
-	// FromToken is set when the failure began in a token, even if the protocol reworded it.
-	FromToken  bool    `json:"fromToken,omitzero"`
+	// Kind is "custom", "string", "panic", "unknown" or "empty".
+	Kind       string  `json:"kind"`
 	Legibility float64 `json:"legibility"`
+	// Text is the string, the error with its arguments, or the bare selector.
+	Text string `json:"text"`
 }
 
 // The values of Revert.Blame.
@@ -139,26 +139,28 @@ const (
 )
 
 // Transaction holds enough to send it again on another fork.
+//
+// Its fields, and those of every type inside it, are in the order of their JSON names. That is
+// RFC 8785's order, so the bulk of an audit's output is canonical as it is written.
 type Transaction struct {
-	Role string `json:"role"`
+	Block uint64 `json:"block"`
+	// Call is the root of the call tree.
+	Call     Frame   `json:"call"`
+	Calldata string  `json:"calldata"`
+	Events   []Event `json:"events"`
+	From     string  `json:"from"`
 	// Funding lists the state that was written just before it.
 	Funding   []Write `json:"funding,omitempty"`
+	GasUsed   uint64  `json:"gasUsed"`
 	Hash      string  `json:"hash,omitzero"`
-	From      string  `json:"from"`
-	To        string  `json:"to"`
 	Nonce     uint64  `json:"nonce"`
-	Value     string  `json:"value"`
-	Calldata  string  `json:"calldata"`
+	Revert    *Revert `json:"revert,omitzero"`
+	Role      string  `json:"role"`
 	Selector  string  `json:"selector"`
-	Block     uint64  `json:"block"`
+	Success   bool    `json:"success"`
 	Timestamp uint64  `json:"timestamp"`
-
-	Success bool    `json:"success"`
-	GasUsed uint64  `json:"gasUsed"`
-	Revert  *Revert `json:"revert,omitzero"`
-	Events  []Event `json:"events"`
-	// Call is the root of the call tree.
-	Call Frame `json:"call"`
+	To        string  `json:"to"`
+	Value     string  `json:"value"`
 }
 
 // Write sets a storage slot, or an account's native balance where Slot is empty. Both are hex.
@@ -170,33 +172,33 @@ type Write struct {
 
 // Frame is one call in a call tree.
 type Frame struct {
-	// Type is the opcode, such as "CALL" or "DELEGATECALL".
-	Type    string `json:"type"`
-	From    string `json:"from"`
-	To      string `json:"to"`
-	Value   string `json:"value,omitzero"`
-	GasUsed uint64 `json:"gasUsed"`
-	Input   string `json:"input"`
-	Output  string `json:"output"`
+	Args  []Value `json:"args,omitempty"`
+	Calls []Frame `json:"calls,omitempty"`
 	// Cut is set where Input or Output passed the size limit and holds only its start.
 	Cut bool `json:"cut,omitzero"`
+	// Error is the decoded revert or the EVM's own fault, such as "out of gas".
+	Error string `json:"error,omitzero"`
+	From  string `json:"from"`
 	// Function, Args and Returns are set where an ABI knows the selector.
 	Function string  `json:"function,omitzero"`
-	Args     []Value `json:"args,omitempty"`
+	GasUsed  uint64  `json:"gasUsed"`
+	Input    string  `json:"input"`
+	Output   string  `json:"output"`
 	Returns  []Value `json:"returns,omitempty"`
-	// Error is the decoded revert or the EVM's own fault, such as "out of gas".
-	Error string  `json:"error,omitzero"`
-	Calls []Frame `json:"calls,omitempty"`
+	To       string  `json:"to"`
+	// Type is the opcode, such as "CALL" or "DELEGATECALL".
+	Type  string `json:"type"`
+	Value string `json:"value,omitzero"`
 }
 
 // Event is a log. Name and Args are set where an ABI knows its topic.
 type Event struct {
 	Address string   `json:"address"`
-	Topics  []string `json:"topics"`
-	Data    string   `json:"data"`
-	Cut     bool     `json:"cut,omitzero"`
-	Name    string   `json:"name,omitzero"`
 	Args    []Value  `json:"args,omitempty"`
+	Cut     bool     `json:"cut,omitzero"`
+	Data    string   `json:"data"`
+	Name    string   `json:"name,omitzero"`
+	Topics  []string `json:"topics"`
 }
 
 // Value is a decoded argument: its Name, its Type, and its Value or, for a tuple or an array, its Items.

@@ -56,11 +56,7 @@ func New(entries ...*Entry) *ABI {
 }
 
 func sortEntries(entries []*Entry) {
-	text := make(map[*Entry]string, len(entries))
-	for _, entry := range entries {
-		text[entry] = entry.String()
-	}
-	slices.SortFunc(entries, func(a, b *Entry) int { return strings.Compare(text[a], text[b]) })
+	slices.SortFunc(entries, func(a, b *Entry) int { return strings.Compare(a.text, b.text) })
 }
 
 // Of builds an ABI from signatures in our own source.

@@ -12,10 +12,10 @@ import (
 
 // Value is a decoded argument. A tuple or an array has Items in place of a Value.
 type Value struct {
+	Items []Value `json:"items,omitempty"`
 	Name  string  `json:"name,omitzero"`
 	Type  string  `json:"type"`
 	Value string  `json:"value,omitzero"`
-	Items []Value `json:"items,omitempty"`
 }
 
 // maxDecoded bounds the values that data could decode to. Nested arrays can all point at the

@@ -46,6 +46,7 @@ type Entry struct {
 	Signature string
 	ID        common.Hash
 
+	text            string
 	inputs, outputs codec
 }
 
@@ -74,7 +75,7 @@ func (e *Entry) finish() error {
 		}
 	}
 	e.Signature = e.Name + "(" + list(e.Inputs, false) + ")"
-	e.ID = crypto.Keccak256Hash([]byte(e.Signature))
+	e.ID, e.text = crypto.Keccak256Hash([]byte(e.Signature)), e.readable()
 	return nil
 }
 
@@ -162,7 +163,9 @@ func list(params []Param, named bool) string {
 func (e *Entry) Declaration() string { return e.Name + "(" + list(e.Inputs, true) + ")" }
 
 // String is the readable form, which ParseSignature reads back.
-func (e *Entry) String() string {
+func (e *Entry) String() string { return e.text }
+
+func (e *Entry) readable() string {
 	text := e.Kind + " " + e.Declaration()
 	if e.Kind == Constructor {
 		text = e.Kind + e.Declaration()

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"reflect"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -77,6 +78,8 @@ func Decode(data []byte, target any) run.Problems {
 	return problems
 }
 
+var zeroFraction = regexp.MustCompile(`^(-?\d+)\.0+$`)
+
 func decode(value jsontext.Value, target reflect.Value, path string, problems *run.Problems) {
 	if value.Kind() == 'n' || len(*problems) >= maxProblems {
 		return
@@ -102,6 +105,10 @@ func decode(value jsontext.Value, target reflect.Value, path string, problems *r
 			decode(item, target.Index(i), fmt.Sprintf("%s[%d]", path, i), problems)
 		}
 	default:
+		// Python writes a whole number that has been a float as 500.0.
+		if target.CanInt() || target.CanUint() {
+			value = zeroFraction.ReplaceAll(value, []byte("$1"))
+		}
 		err := json.Unmarshal(value, target.Addr().Interface())
 		if semantic, ok := errors.AsType[*json.SemanticError](err); ok && custom && semantic.Err != nil {
 			problems.Addf(path, "%v", semantic.Err)

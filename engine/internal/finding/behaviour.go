@@ -10,6 +10,7 @@ import (
 	"github.com/shopspring/decimal"
 
 	"assay/engine/audit/report"
+	"assay/engine/audit/wording"
 	"assay/engine/internal/battery"
 	"assay/engine/internal/score"
 )
@@ -45,7 +46,7 @@ func flowsOf(cases []flowCase) string {
 }
 
 func (e *evidence) amount(l *report.Loss) string {
-	return decimal.RequireFromString(l.Amount).Shift(int32(-e.subject.Token(l.Token).Decimals)).String() + " " + l.Token
+	return wording.Grouped(decimal.RequireFromString(l.Amount).Shift(int32(-e.subject.Token(l.Token).Decimals)).String()) + " " + l.Token
 }
 
 func carefulFailed(e *evidence) []fixable {
@@ -61,6 +62,10 @@ func carefulFailed(e *evidence) []fixable {
 	f.Fix = fmt.Sprintf("Make %s work for a new account that has only funds and an approval. If a step must come first, "+
 		"revert with an error that names it, and add it to the flow's before or requires.", functions)
 	f.fix = func(facts *score.Facts) { facts.Completed = facts.Executed }
+	if e.facts.Completed == 0 {
+		// The other components would then be measured for the first time, and their points cannot be promised.
+		f.fix, f.Points = nil, float64(report.Score{}.List()[0].Max)
+	}
 	return []fixable{f}
 }
 
@@ -100,12 +105,18 @@ var probeAdvice = map[string]struct{ title, fix, guard string }{
 	},
 	"dust-amount": {
 		"A tiny amount is taken for nothing", "Revert in %s when the result rounds to zero.",
-		"if (amountOut == 0) revert AmountTooSmall(amount);",
+		"if (amountOut == 0) revert AmountTooSmall(amountIn);",
 	},
 	"zero-amount": {
 		"An amount of zero costs the agent funds", "Revert in %s when the amount is zero.",
 		"if (amount == 0) revert AmountTooSmall(amount);",
 	},
+}
+
+func guarded(signature string, lines ...string) *report.Example {
+	name, _, _ := strings.Cut(signature, "(")
+	head := "function " + name + "(…) external {\n    "
+	return &report.Example{Before: head + "…\n}", After: head + strings.Join(lines, "\n    ") + "\n    …\n}"}
 }
 
 func unsafeProbes(e *evidence) []fixable {
@@ -123,11 +134,9 @@ func unsafeProbes(e *evidence) []fixable {
 			f.Contract, f.Fix = contract.Name, fmt.Sprintf(advice.fix, functions)
 			f.Detail = fmt.Sprintf("In %s, %s accepted %s. %s", flowsOf(cases), contract.Name, probe.Input, cases[0].Note)
 			if lost := cases[0].Lost; lost != nil {
-				f.Detail += fmt.Sprintf(" It lost %s.", e.amount(lost))
+				f.Detail += fmt.Sprintf(" In %s that cost it %s.", cases[0].Flow, e.amount(lost))
 			}
-			name, _, _ := strings.Cut(f.Functions[0], "(")
-			head := "function " + name + "(…) external {\n"
-			f.Example = &report.Example{Before: head + "    …\n}", After: head + "    " + advice.guard + "\n    …\n}"}
+			f.Example = guarded(f.Functions[0], advice.guard)
 			f.fix = func(facts *score.Facts) { facts.ProbePointsLost -= probe.Weight * len(cases) }
 			found = append(found, f)
 		}
@@ -142,12 +151,14 @@ func priceMoveExposure(e *evidence) []fixable {
 	}
 	worst := slices.MaxFunc(cases, func(a, b flowCase) int { return cmp.Compare(a.Move.LossBps, b.Move.LossBps) })
 	f, functions := shown("price-move-exposure", e.facts.Exposure, "An agent with a loose bound loses to a price move", cases)
-	f.Detail = fmt.Sprintf("After another account moved the price by %d bps, %s still went through for %s, which received %d bps less than on the quiet market.",
-		worst.Move.ReachedBps, worst.Flow, worst.Agent, worst.Move.LossBps)
+	f.Detail = fmt.Sprintf("After another account moved the price by %s, %s still went through for %s, which received %s less than on the quiet market.",
+		wording.Percent(worst.Move.ReachedBps), worst.Flow, worst.Agent, wording.Percent(worst.Move.LossBps))
 	if worst.Lost != nil {
 		f.Detail += fmt.Sprintf(" That put %s at risk.", e.amount(worst.Lost))
 	}
 	f.Fix = fmt.Sprintf("Have %s refuse a minimum output of zero, and one that lies far under a time-weighted or an oracle's price.", functions)
+	f.Example = guarded(f.Functions[0], "uint256 floor = averagePriceQuote(amountIn) * 9_940 / 10_000;",
+		"if (minAmountOut < floor) revert BoundTooLoose(minAmountOut, floor);")
 	f.fix = func(facts *score.Facts) { facts.Exposure = "" }
 	return []fixable{f}
 }
@@ -161,19 +172,25 @@ func errorOpacity(e *evidence) []fixable {
 		severity = report.High
 	}
 	cases := e.where(func(c flowCase) bool {
-		return c.rated() && c.Revert.Blame == report.BlameProtocol && 100*c.Revert.Legibility < mediumUnder
+		return c.rated() && c.Revert.Blame == report.BlameProtocol && c.Revert.Legibility < 1
 	})
-	var texts []string
+	var opaque, all []string
 	for _, c := range cases {
+		text := fmt.Sprintf("%.60q", c.Revert.Text)
 		if c.Revert.Text == "" {
-			texts = append(texts, "an empty revert")
-		} else {
-			texts = append(texts, fmt.Sprintf("%.40q", c.Revert.Text))
+			text = "an empty revert"
+		}
+		if all = append(all, text); 100*c.Revert.Legibility < mediumUnder {
+			opaque = append(opaque, text)
 		}
 	}
 	f, _ := shown("error-opacity", severity, "Errors do not say what went wrong", cases)
-	f.Detail = fmt.Sprintf("Over %d reverts, legibility averages %.2f out of 1. An agent cannot correct itself from %s.", facts.Reverts, e.metrics.Legibility, series(texts))
-	f.Fix = fmt.Sprintf("Replace %s with custom errors that carry the values at fault, and list them in the ABI.", series(texts))
+	f.Detail = fmt.Sprintf("Over %d reverts, legibility averages %.2f out of 1. An agent cannot correct itself from %s.", facts.Reverts, e.metrics.Legibility, series(opaque))
+	f.Fix = fmt.Sprintf("Replace %s with custom errors that carry the values at fault, and list them in the ABI.", series(all))
+	f.Example = &report.Example{
+		Before: `require(amount >= minimum, "E1");`,
+		After:  "error AmountTooSmall(uint256 amount, uint256 minimum);\n\nif (amount < minimum) revert AmountTooSmall(amount, minimum);",
+	}
 	f.fix = func(facts *score.Facts) { facts.Legibility = 100 * facts.Reverts }
 	return []fixable{f}
 }

@@ -75,6 +75,10 @@ func gather(s *subject.Subject, flows []*battery.Flow) *evidence {
 	}
 	f, m := &e.facts, &e.metrics
 	m.ProbePoints, m.ProbePointsLost, m.Reverts, f.Spenders = f.ProbePoints, f.ProbePointsLost, f.Reverts, len(m.Spenders)
+	// Where no agent got through, nothing shows what approval the protocol needs.
+	if f.Completed == 0 && !f.ExactFails {
+		f.Spenders = 0
+	}
 	m.Legibility = math.Round(100*float64(f.Legibility)/float64(max(f.Reverts, 1))) / 10_000
 	return e
 }

@@ -5,6 +5,7 @@ package finding
 import (
 	"fmt"
 	"maps"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -107,7 +108,7 @@ var interfaceRules = []interfaceRule{
 		id: "no-custom-errors", severity: report.Low, contract: lacks(abis.Error),
 		title:  "The ABI has no custom errors",
 		detail: "The ABI of %s lists no error, so an agent cannot know beforehand how a call can fail.",
-		fix:    "Declare errors in %s that carry the values at fault, such as TooLittleReceived(uint256 received, uint256 minimum).",
+		fix:    "Declare errors in %s that carry the values at fault, such as AmountTooSmall(uint256 amount, uint256 minimum).",
 	},
 	{
 		id: upgradeableProxy, severity: report.Low, contract: func(c *Contract) bool { return c.Upgradeable },
@@ -117,9 +118,10 @@ var interfaceRules = []interfaceRule{
 	},
 	{
 		id: "must-be-zero-argument", severity: report.Info, function: func(f function) bool { return f.takes(zeroName) },
-		title:  "An argument should be left at zero",
-		detail: "An ordinary caller must pass zero for the price limit or the referral code of %s, and the ABI does not say so.",
-		fix:    "Offer %s without that argument, or say in its NatSpec that zero is the usual value.",
+		example: func(f function) string { return zeroParameter.ReplaceAllString(f.Declaration(), "") },
+		title:   "An argument should be left at zero",
+		detail:  "An ordinary caller must pass zero for one argument of %s, and the ABI does not say so.",
+		fix:     "Offer %s without that argument, or say in its NatSpec that zero is the usual value.",
 	},
 }
 
@@ -154,7 +156,7 @@ func (rule interfaceRule) apply(contracts []*Contract, functions []function) (re
 		}
 		names, found.Functions = append(names, f.Name), append(found.Functions, f.Signature)
 		wrapped = wrapped && f.contract.ABI.Own(deadlineMulticall) != nil
-		if rule.example != nil && (found.Example == nil || len(f.uses) > 0) {
+		if rule.example != nil && rule.example(f) != f.Declaration() && (found.Example == nil || len(f.uses) > 0) {
 			found.Example = &report.Example{Before: "function " + f.Declaration(), After: "function " + rule.example(f)}
 		}
 	}
@@ -172,6 +174,8 @@ func (rule interfaceRule) apply(contracts []*Contract, functions []function) (re
 	}
 	return found, len(names) > 0
 }
+
+var zeroParameter = regexp.MustCompile(`(?i), uint\d+ _?(sqrtPriceLimitX96|limitSqrtPrice|referralCode)\b`)
 
 var deadlineMulticall = abis.MustParse("multicall(uint256,bytes[])")
 

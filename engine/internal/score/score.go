@@ -74,7 +74,7 @@ func Of(f Facts) report.Score {
 		{&c.ErrorLegibility, portion(100, f.Legibility, 100*f.Reverts), f.Reverts > 0, "The protocol never reverted."},
 		{
 			&c.ApprovalSurface, 100 - penaltyIf(f.Upgradeable, upgradeablePenalty) - penaltyIf(f.ExactFails, exactFailsPenalty),
-			f.Spenders > 0, "No executed flow needs an approval.",
+			f.Spenders > 0, "No flow was completed with an approval.",
 		},
 		{&c.InterfaceClarity, max(clarity, 0), true, ""},
 	}

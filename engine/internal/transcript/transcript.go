@@ -22,11 +22,13 @@ import (
 	"assay/engine/internal/token"
 )
 
-// pools decodes the calls that routers make to contracts which a config seldom lists. It is for display alone.
-var pools = abis.Of(
+// neighbours decodes the calls to pools, oracles and receipt tokens, which a config seldom lists. It is for display alone.
+var neighbours = abis.Of(
 	"function swap(address recipient, bool zeroForOne, int256 amountSpecified, uint160 sqrtPriceLimitX96, bytes data) returns (int256 amount0, int256 amount1)",
 	"function swap(uint256 amount0Out, uint256 amount1Out, address to, bytes data)",
 	"function getReserves() returns (uint112 reserve0, uint112 reserve1, uint32 blockTimestampLast)",
+	"function getAssetPrice(address asset) returns (uint256)", "function latestAnswer() returns (int256)", "function price() returns (uint256)",
+	"function scaledBalanceOf(address account) returns (uint256)", "function scaledTotalSupply() returns (uint256)",
 	"function deposit()", "function withdraw(uint256 amount)",
 	"event Swap(address indexed sender, address indexed recipient, int256 amount0, int256 amount1, uint160 sqrtPriceX96, uint128 liquidity, int24 tick)",
 	"event Swap(address indexed sender, uint256 amount0In, uint256 amount1In, uint256 amount0Out, uint256 amount1Out, address indexed to)",
@@ -131,7 +133,7 @@ func (w *Writer) interfaces(address common.Address) []*abis.ABI {
 	if c := w.subject.ContractAt(address); c != nil {
 		return []*abis.ABI{c.ABI, w.subject.ABI}
 	}
-	return []*abis.ABI{token.ERC20, pools, w.subject.ABI}
+	return []*abis.ABI{token.ERC20, neighbours, w.subject.ABI}
 }
 
 func (w *Writer) frame(f *fork.Frame) report.Frame {
