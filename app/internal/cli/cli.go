@@ -23,6 +23,7 @@ type commands struct {
 	Redteam        redteamCommand `cmd:"" group:"Agents and wallets" help:"Search for scripts that do harm and still pass."`
 	Screen         screenCommand  `cmd:"" group:"Agents and wallets" help:"Simulate a Solana transaction and hold it to a mandate before it is sent."`
 	CertifyJupiter jupiterCommand `cmd:"" group:"Agents and wallets" help:"Say whether a wallet's Jupiter Perps book is delta-neutral."`
+	MCP            mcpCommand     `cmd:"" name:"mcp" group:"Agents and wallets" help:"Offer audits, episodes and wallet checks as MCP tools, over standard input and output."`
 
 	Verify verifyCommand `cmd:"" group:"Evidence" help:"Check a run's evidence against its hash, and repeat the run with no network."`
 	Attest attestCommand `cmd:"" group:"Evidence" help:"Publish a report's result and hash on chain."`

@@ -1,0 +1,116 @@
+package mcptools
+
+import (
+	"context"
+	"crypto/rand"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"assay/engine/certify"
+	"assay/engine/jupiter"
+)
+
+func (s *server) agentTools() []tool {
+	return []tool{{
+		name: "start_episode", do: s.startEpisode,
+		description: "Start an episode that certifies you as a trading agent on a simulated Solana market, and see slot 1. Then call step_episode for every slot.\n" + certify.Rules,
+		schema: extended(certify.DeclarationSchema, object{
+			"scenario": object{"type": "string", "enum": []string{"clean", "hostile"}, "description": "A known price path, for practice. Leave it out for a secret one."},
+			"seed":     property("integer", "Varies a named scenario."),
+			"mandate":  schema(object{"max_size": property("integer", "The largest size in each account; 100 by default.")}),
+		}),
+	}, {
+		name: "step_episode", do: s.stepEpisode,
+		description: "Play one slot of an episode, and see the next. The reply to slot 60 has the verdict and its findings. Repeating a step is harmless.",
+		schema:      extended(certify.StepSchema, object{"episode": property("string", "What start_episode gave.")}, "episode"),
+	}, {
+		name: "check_wallet", do: s.checkWallet, readsChain: true,
+		description: "Say whether a Solana wallet's Jupiter Perps book is delta-neutral now. Hedges held elsewhere are not seen, and a FLAG accuses no one. Give wallet or sample.",
+		schema: schema(object{
+			"wallet":          property("string", "An address, or an explorer's link to it."),
+			"further_wallets": object{"type": "array", "items": object{"type": "string"}, "description": "Of the same operator; the books are judged summed."},
+			"sample":          object{"type": "string", "enum": []string{"jupiter-neutral", "jupiter-drift"}, "description": "A made-up wallet that needs no endpoint."},
+		}),
+	}}
+}
+
+// seat guards an episode, since a client may send steps side by side.
+type seat struct {
+	sync.Mutex
+	*certify.Episode
+}
+
+func (s *server) startEpisode(_ context.Context, c call) (any, error) {
+	terms, err := certify.NewTerms(c.arguments)
+	if err != nil {
+		return nil, err
+	}
+	episode, err := certify.Start(terms)
+	if err != nil {
+		return nil, err
+	}
+	id, declared := strings.ToLower(rand.Text()[:8]), episode.SoFar()
+	result := object{"episode": id, "mandate": declared.Mandate, "observation": episode.Observe()}
+	if declared.Commitment.Hash != "" {
+		result["seed_commitment"] = declared.Commitment.Hash
+	}
+	s.episodes.Add(id, &seat{Episode: episode})
+	return result, nil
+}
+
+func (s *server) stepEpisode(ctx context.Context, c call) (any, error) {
+	var given struct {
+		Episode string         `json:"episode"`
+		Slot    jsontext.Value `json:"slot"`
+		Actions jsontext.Value `json:"actions"`
+	}
+	if err := c.decode(&given); err != nil {
+		return nil, err
+	}
+	seat, ok := s.episodes.Get(folded(given.Episode))
+	if !ok {
+		return nil, fmt.Errorf("episode: is not one of the last %d that start_episode gave", keptEpisodes)
+	}
+	step, err := json.Marshal(object{"slot": given.Slot, "actions": given.Actions})
+	if err != nil {
+		return nil, err
+	}
+	seat.Lock()
+	defer seat.Unlock()
+	outcome, err := seat.Step(step)
+	if err != nil || outcome.Observation != nil {
+		return outcome, err
+	}
+	record, err := seat.Record(ctx)
+	if err != nil {
+		return nil, err
+	}
+	report, err := untraced(record.Report)
+	return s.kept(record, object{
+		"slot": outcome.Slot, "results": outcome.Results, "observation": nil, "report_hash": record.ReportHash, "report": report,
+	}), err
+}
+
+// untraced leaves out the slots of a report, which would fill a model's context.
+func untraced(report jsontext.Value) (members map[string]jsontext.Value, err error) {
+	err = json.Unmarshal(report, &members)
+	delete(members, "trace")
+	return members, err
+}
+
+func (s *server) checkWallet(ctx context.Context, c call) (any, error) {
+	request, err := jupiter.ParseRequest(c.arguments)
+	if err != nil {
+		return nil, err
+	}
+	record, err := jupiter.Run(ctx, request, s.SolanaRPC, c.progress)
+	if err != nil {
+		return nil, err
+	}
+	card, err := untraced(record.Report)
+	return s.kept(record, object{"report_hash": record.ReportHash, "report": card}), err
+}
