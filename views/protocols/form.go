@@ -48,6 +48,8 @@ type Form struct {
 
 	Examples   []Example
 	Visibility string
+	// Attests is set on a site that attests its public audits.
+	Attests bool
 	// Earlier is the link of the report whose config is being edited.
 	Earlier  string
 	Problems run.Problems

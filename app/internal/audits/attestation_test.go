@@ -63,6 +63,9 @@ func TestAnUnlistedAuditIsAttestedOnlyWhenItsOwnerAsks(t *testing.T) {
 	if attester, _ := keyless.Get("/protocols/" + public.ID).Page().Find("#attester").Attr("value"); attester != attesttest.Attester {
 		t.Error("a site with no key forgets the attestations that it has")
 	}
+	if s.Get("/protocols/new").Page().Find("#attests").Length() != 1 || keyless.Get("/protocols/new").Page().Find("#attests").Length() != 0 {
+		t.Error("the form must warn of attestation exactly where there is a key")
+	}
 	if strings.Contains(s.Log.String(), attesttest.Key[2:]) {
 		t.Error("the key reached the log")
 	}

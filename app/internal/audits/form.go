@@ -17,7 +17,7 @@ import (
 )
 
 func (p pages) newEditor() *editor {
-	e := &editor{protocols.Form{Chain: config.Base}}
+	e := &editor{protocols.Form{Chain: config.Base, Attests: p.Attests()}}
 	e.Draft = protocols.Draft{Top: protocols.Row{"chain": config.Base}, Lists: map[string][]protocols.Row{}}
 	for _, example := range p.examples {
 		e.Examples = append(e.Examples, example.Example)
