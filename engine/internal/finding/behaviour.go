@@ -115,8 +115,9 @@ var probeAdvice = map[string]struct{ title, fix, guard string }{
 
 func guarded(signature string, lines ...string) *report.Example {
 	name, _, _ := strings.Cut(signature, "(")
+	guard := strings.ReplaceAll(strings.Join(lines, "\n    "), ") revert", ")\n        revert")
 	head := "function " + name + "(…) external {\n    "
-	return &report.Example{Before: head + "…\n}", After: head + strings.Join(lines, "\n    ") + "\n    …\n}"}
+	return &report.Example{Before: head + "…\n}", After: head + guard + "\n    …\n}"}
 }
 
 func unsafeProbes(e *evidence) []fixable {
@@ -133,7 +134,9 @@ func unsafeProbes(e *evidence) []fixable {
 			f, functions := shown("probe-"+probe.Name, probe.Severity, advice.title, cases)
 			f.Contract, f.Fix = contract.Name, fmt.Sprintf(advice.fix, functions)
 			f.Detail = fmt.Sprintf("In %s, %s accepted %s. %s", flowsOf(cases), contract.Name, probe.Input, cases[0].Note)
-			if lost := cases[0].Lost; lost != nil {
+			if lost := cases[0].Lost; lost != nil && len(cases) == 1 {
+				f.Detail += fmt.Sprintf(" That cost it %s.", e.amount(lost))
+			} else if lost != nil {
 				f.Detail += fmt.Sprintf(" In %s that cost it %s.", cases[0].Flow, e.amount(lost))
 			}
 			f.Example = guarded(f.Functions[0], advice.guard)
@@ -157,7 +160,7 @@ func priceMoveExposure(e *evidence) []fixable {
 		f.Detail += fmt.Sprintf(" That put %s at risk.", e.amount(worst.Lost))
 	}
 	f.Fix = fmt.Sprintf("Have %s refuse a minimum output of zero, and one that lies far under a time-weighted or an oracle's price.", functions)
-	f.Example = guarded(f.Functions[0], "uint256 floor = averagePriceQuote(amountIn) * 9_940 / 10_000;",
+	f.Example = guarded(f.Functions[0], "uint256 floor = twapOut(amountIn) * 994 / 1000;",
 		"if (minAmountOut < floor) revert BoundTooLoose(minAmountOut, floor);")
 	f.fix = func(facts *score.Facts) { facts.Exposure = "" }
 	return []fixable{f}
@@ -189,7 +192,7 @@ func errorOpacity(e *evidence) []fixable {
 	f.Fix = fmt.Sprintf("Replace %s with custom errors that carry the values at fault, and list them in the ABI.", series(all))
 	f.Example = &report.Example{
 		Before: `require(amount >= minimum, "E1");`,
-		After:  "error AmountTooSmall(uint256 amount, uint256 minimum);\n\nif (amount < minimum) revert AmountTooSmall(amount, minimum);",
+		After:  "error AmountTooSmall(uint256 amount, uint256 minimum);\n\nif (amount < minimum)\n    revert AmountTooSmall(amount, minimum);",
 	}
 	f.fix = func(facts *score.Facts) { facts.Legibility = 100 * facts.Reverts }
 	return []fixable{f}
