@@ -21,7 +21,7 @@ check-package: dist
 	.tools/check-package dist/$(DIST).tar.gz
 
 fault-run: fixtures | has-go
-	ASSAY_TEST_LONG=1 go test ./app/cmd/assay -count=1 -v -timeout=20m -run 'ThroughFaults'
+	ASSAY_LONG=1 go test ./app/cmd/assay -count=1 -v -timeout=20m -run 'ThroughFaults'
 
 load-run: fixtures | has-go
-	ASSAY_TEST_LONG=1 go test ./app/cmd/assay -count=1 -v -timeout=20m -run 'UnderLoad|In512MB'
+	ASSAY_LONG=1 go test ./app/cmd/assay -count=1 -v -timeout=20m -run 'UnderLoad|In512MB'

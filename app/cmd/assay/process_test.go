@@ -34,7 +34,7 @@ func TestMain(m *testing.M) {
 }
 
 // long reports whether `make fault-run` or `make load-run` asked for the full size.
-var long = os.Getenv("ASSAY_TEST_LONG") != ""
+var long = os.Getenv("ASSAY_LONG") != ""
 
 func must[T any](value T, err error) func(testing.TB) T {
 	return func(t testing.TB) T {
