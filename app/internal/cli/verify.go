@@ -24,7 +24,7 @@ import (
 type verifyCommand struct {
 	Bundle string            `arg:"" help:"The evidence of a run, as --out or a report's page gave it, or - for standard input."`
 	RPC    settings.Endpoint `name:"rpc" placeholder:"URL" help:"Compare an audit's block and state with this endpoint. Without it, no network is used."`
-	Hash   string            `help:"The hash that the report must have, from its page or its attestation."`
+	Hash   *string           `help:"The hash that the report must have, from its page or its attestation."`
 	JSON   bool              `name:"json" help:"Print one JSON document."`
 }
 
@@ -44,9 +44,13 @@ type verdictOnBundle struct {
 }
 
 func (v *verifyCommand) Run(ctx context.Context, c *console) error {
-	expected := "0x" + strings.TrimPrefix(strings.ToLower(strings.TrimSpace(v.Hash)), "0x")
-	if v.Hash != "" && (len(expected) != 66 || strings.Trim(expected[2:], "0123456789abcdef") != "") {
-		return usageError("--hash must be 64 hex digits")
+	// An empty --hash, as an unset shell variable gives, must not pass for a checked one.
+	var expected string
+	if v.Hash != nil {
+		digits := strings.TrimPrefix(strings.ToLower(strings.TrimSpace(*v.Hash)), "0x")
+		if expected = "0x" + digits; len(digits) != 64 || strings.Trim(digits, "0123456789abcdef") != "" {
+			return usageError("--hash must be 64 hex digits")
+		}
 	}
 	record, err := readBundle(c, v.Bundle)
 	if err != nil {
@@ -58,7 +62,7 @@ func (v *verifyCommand) Run(ctx context.Context, c *console) error {
 	if err != nil {
 		return err
 	}
-	if v.Hash != "" {
+	if v.Hash != nil {
 		given := run.Check{Name: "given hash", Status: run.CheckHeld, Detail: "the bundle states the hash that you gave"}
 		if record.ReportHash != expected {
 			given.Status, given.Detail = run.CheckFailed, "the bundle is not of the report with the hash "+expected
@@ -71,7 +75,7 @@ func (v *verifyCommand) Run(ctx context.Context, c *console) error {
 		result.Scope = scopes[record.Kind]
 	}
 	if !v.JSON {
-		result.print(c, record, v.Hash != "")
+		result.print(c, record, v.Hash != nil)
 	} else if err := c.json(result); err != nil {
 		return err
 	}

@@ -167,6 +167,7 @@ func TestVerifyRefusesWhatItCannotCheck(t *testing.T) {
 	mentions(t, exits(t, exitFailed, "verify", bundled(t, unknown)), `"horoscope\x1b[2J"`)
 	mentions(t, exits(t, exitUsage, "verify", "testdata"), "is a folder")
 	mentions(t, exits(t, exitUsage, "verify", episode, "--hash=0x12"), "64 hex digits")
+	mentions(t, exits(t, exitUsage, "verify", episode, "--hash", ""), "64 hex digits")
 	mentions(t, exits(t, exitUsage, "verify", episode, "--rpc="+untouched(t)), "--rpc is for an audit")
 }
 
