@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/go-json-experiment/json"
 
@@ -51,6 +52,9 @@ func (n NotMeasured) Error() string {
 func RunModel(ctx context.Context, request Request, settings run.Model, brief string, progress func(run.Progress)) (run.Record, error) {
 	if request.Policy != "" || request.Script != nil {
 		return run.Record{}, run.Problems{{Field: "policy", Message: "cannot be given for a model"}}
+	}
+	if !utf8.ValidString(brief) {
+		return run.Record{}, run.Problems{{Field: "brief", Message: "is not text in UTF-8"}}
 	}
 	p, err := request.plan()
 	if err != nil {

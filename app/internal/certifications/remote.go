@@ -47,7 +47,7 @@ func start(input []byte) (*certify.Episode, error) {
 	return certify.Start(terms)
 }
 
-// resume plays the stored steps again, which takes about a millisecond. So no process keeps an episode.
+// resume plays the stored steps again, which takes milliseconds, so that no process need keep an episode.
 func resume(ctx context.Context, store *jobs.Store, id string) (*certify.Episode, error) {
 	input, err := store.Input(ctx, id)
 	if err != nil {

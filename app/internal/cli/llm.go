@@ -7,8 +7,6 @@ import (
 	"path/filepath"
 
 	"github.com/go-json-experiment/json"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"assay/engine/certify"
 	"assay/engine/run"
@@ -23,12 +21,9 @@ func (cmd certifyCommand) runModel(ctx context.Context, c *console, request cert
 		if brief, err = c.read(*cmd.Brief, maxBriefBytes); err != nil {
 			return run.Record{}, err
 		}
-		if brief, _, err = transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), brief); err != nil {
-			return run.Record{}, err
-		}
 	}
 	step, finish := c.progress()
-	record, err = certify.RunModel(ctx, request, cmd.LanguageModel(), string(brief), step)
+	record, err = certify.RunModel(ctx, request, cmd.LanguageModel(), string(utf8Text(brief)), step)
 	finish()
 	transcript := record.Evidence[certify.TranscriptFile]
 	if unmeasured, ok := errors.AsType[certify.NotMeasured](err); ok {

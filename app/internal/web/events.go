@@ -16,11 +16,18 @@ import (
 const keepAlive = 20 * time.Second
 
 func (s *Section) stateHTML(ctx context.Context, o Opened) ([]byte, error) {
-	view, _, err := s.live(ctx, o)
-	if err != nil {
-		return nil, err
+	draw := func() ([]byte, error) {
+		view, _, err := s.live(ctx, o)
+		if err != nil {
+			return nil, err
+		}
+		return html(ctx, views.Progress(view))
 	}
-	return html(ctx, views.Progress(view))
+	if o.Expires().IsZero() {
+		return draw()
+	}
+	// Drawing a run in play can replay its moves, so its followers share one drawing.
+	return s.site.cache.get(ctx, o.Run, fmt.Sprint("live ", o.Access.Manage, " ", o.Access.ViewToken, " ", o.View.Origin), draw)
 }
 
 func (s *Section) stateJSON(_ context.Context, o Opened) ([]byte, error) {
