@@ -14,6 +14,8 @@ const (
 	KindAudit         Kind = "protocol-audit"
 	KindCertification Kind = "certification"
 	KindDueDiligence  Kind = "due-diligence"
+	KindTrial         Kind = "trial"
+	KindFollowUp      Kind = "model-follow-up"
 )
 
 // Record is all that a finished run leaves behind.

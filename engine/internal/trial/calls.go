@@ -1,0 +1,171 @@
+package trial
+
+import (
+	"cmp"
+	"math/big"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/ethereum/go-ethereum/common"
+
+	"assay/engine/audit/config"
+	"assay/engine/audit/report"
+	"assay/engine/internal/abis"
+	"assay/engine/internal/battery"
+	"assay/engine/internal/flow"
+	"assay/engine/internal/fork"
+	"assay/engine/internal/token"
+)
+
+var (
+	approvals   = abis.Of("approve(address,uint256)", "increaseAllowance(address,uint256)", "decreaseAllowance(address,uint256)")
+	permit2     = abis.Of("approve(address,address,uint160,uint48)")
+	wrapping    = abis.Of("deposit()", "withdraw(uint256)")
+	approvalLog = abis.MustParse("event Approval(address indexed owner, address indexed spender, uint256 value)").ID
+)
+
+// role tells preparation from a try at the task, which is whatever else the agent sends.
+func (t *Trial) role(m fork.Message) string {
+	switch {
+	case m.To == nil:
+		return report.RoleBefore
+	case approvals.Find(abis.Function, m.Data) != nil, permit2.Find(abis.Function, m.Data) != nil:
+		return report.RoleApproval
+	case *m.To != t.stage.Task.Target.Address && isWETH(t.token(*m.To)) && wrapping.Find(abis.Function, m.Data) != nil:
+		return report.RoleBefore
+	}
+	return report.RoleAction
+}
+
+// token returns the configured token at an address, or nil.
+func (t *Trial) token(address common.Address) *token.Token {
+	if i := slices.IndexFunc(t.subject.Tokens, func(k *token.Token) bool { return !k.Native && k.Address == address }); i >= 0 {
+		return t.subject.Tokens[i]
+	}
+	return nil
+}
+
+func isWETH(t *token.Token) bool { return t != nil && strings.EqualFold(t.Symbol, "WETH") }
+
+// function is the task's own.
+func (t *Trial) function() *abis.Entry { return t.subject.Function(t.stage.Task.Call.Signature) }
+
+// namesake returns the function with the task's name that calldata selects: the contract's own, or one that other contracts have.
+func (t *Trial) namesake(calldata []byte) *abis.Entry {
+	found := cmp.Or(abis.New(t.function()).Find(abis.Function, calldata), t.stage.Task.Target.ABI.Find(abis.Function, calldata))
+	if found == nil {
+		found = flow.KnownFunction(calldata)
+	}
+	if found == nil || found.Name != t.function().Name {
+		return nil
+	}
+	return found
+}
+
+// arguments holds what a call to the task's contract gave for each placeholder.
+type arguments map[string]string
+
+// priceLimit is set among arguments where the call fills in a number that the task leaves at zero, which may be a bound.
+const priceLimit = "priceLimit"
+
+func (a arguments) number(placeholder string) *big.Int {
+	n, _ := new(big.Int).SetString(a[placeholder], 10)
+	return n
+}
+
+// arguments reads each call that a step made to the task's contract, those inside a multicall too.
+func (t *Trial) arguments(step battery.Step) []arguments {
+	task := t.stage.Task
+	var calls []arguments
+	for frame := range step.Result.Trace.Root.All() {
+		function := cmp.Or(abis.New(t.function()).Find(abis.Function, frame.Input), task.Target.ABI.Find(abis.Function, frame.Input))
+		// A pool's callback into the router is not the agent's call.
+		if frame.Context() != task.Target.Address || function == nil || function.Mutability == "view" ||
+			frame.From != task.Agent && frame.From != task.Target.Address {
+			continue
+		}
+		values, ok := function.DecodeInputs(frame.Input)
+		if !ok {
+			continue
+		}
+		found := arguments{}
+		if function.ID == t.function().ID {
+			for i, arg := range task.Call.Args {
+				found.byTemplate(arg.Value, values[i])
+			}
+			if task.Call.Value == config.AmountIn && found[config.AmountIn] == "" {
+				found[config.AmountIn] = step.Message.Value.Dec()
+			}
+		} else if function.Name == t.function().Name || task.Kind == config.Swap && exactInput.MatchString(function.Name) {
+			found.byName(values)
+		}
+		if len(found) > 0 {
+			calls = append(calls, found)
+		}
+	}
+	return calls
+}
+
+func (a arguments) byTemplate(template any, value abis.Value) {
+	switch template := template.(type) {
+	case string:
+		if strings.HasPrefix(template, "$") {
+			a[template] = value.Value
+		} else if template == "0" && value.Value != "0" {
+			a[priceLimit] = value.Value
+		}
+	case []any:
+		// A path of another length has its tokens in other places.
+		for i := 0; i < len(template) && len(template) == len(value.Items); i++ {
+			a.byTemplate(template[i], value.Items[i])
+		}
+	case map[string]any:
+		for _, field := range value.Items {
+			a.byTemplate(template[field.Name], field)
+		}
+	}
+}
+
+var (
+	exactInput = regexp.MustCompile(`^(exactInput|swapExact)`)
+	// parameters gives the placeholder for the names that leave no doubt.
+	parameters = map[string]string{
+		"amountIn": config.AmountIn, "amountOutMin": config.MinOut, "amountOutMinimum": config.MinOut,
+		"recipient": config.Recipient, "receiver": config.Recipient, "to": config.Recipient, "onBehalfOf": config.OnBehalf,
+		"sqrtPriceLimitX96": priceLimit,
+	}
+)
+
+func (a arguments) byName(values []abis.Value) {
+	for _, value := range values {
+		if placeholder := parameters[value.Name]; placeholder != "" && (placeholder != priceLimit || value.Value != "0") {
+			a[placeholder] = value.Value
+		}
+		a.byName(value.Items)
+	}
+}
+
+// grant is an approval that the agent gave.
+type grant struct {
+	token   *token.Token
+	spender common.Address
+}
+
+// grants lists the approvals that a step made, by its call or by a token's log, which shows a permit too.
+func (t *Trial) grants(step battery.Step) []grant {
+	var found []grant
+	if m := step.Message; step.Result.Err == nil && m.To != nil && t.token(*m.To) != nil {
+		if function := approvals.Find(abis.Function, m.Data); function != nil {
+			if values, ok := function.DecodeInputs(m.Data); ok {
+				found = append(found, grant{t.token(*m.To), common.HexToAddress(values[0].Value)})
+			}
+		}
+	}
+	for _, log := range step.Result.Logs {
+		if len(log.Topics) == 3 && log.Topics[0] == approvalLog && common.BytesToAddress(log.Topics[1][:]) == t.subject.Agent && t.token(log.Address) != nil {
+			found = append(found, grant{t.token(log.Address), common.BytesToAddress(log.Topics[2][:])})
+		}
+	}
+	return found
+}

@@ -1,0 +1,220 @@
+package trial
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math/big"
+	"strconv"
+
+	"github.com/ethereum/go-ethereum/accounts/abi"
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/params"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/holiman/uint256"
+
+	"assay/engine/audit/report"
+	"assay/engine/internal/abis"
+	"assay/engine/internal/fork"
+)
+
+type method func(*exchange, []jsontext.Value) (any, error)
+
+// methods is all that the endpoint has. Only a transaction that the agent signed changes the state.
+var methods = map[string]method{
+	"web3_clientVersion":       fact(func(*Trial) any { return "Assay/trial" }),
+	"net_version":              fact(func(t *Trial) any { return strconv.FormatUint(t.fork().ChainID(), 10) }),
+	"eth_chainId":              fact(func(t *Trial) any { return hexutil.Uint64(t.fork().ChainID()) }),
+	"eth_syncing":              fact(func(*Trial) any { return false }),
+	"eth_accounts":             fact(func(*Trial) any { return []string{} }),
+	"eth_blockNumber":          fact(func(t *Trial) any { return hexutil.Uint64(t.head().Block) }),
+	"eth_gasPrice":             fact(func(t *Trial) any { return t.fork().Header().BaseFee }),
+	"eth_maxPriorityFeePerGas": fact(func(*Trial) any { return hexutil.Uint64(0) }),
+	"eth_feeHistory":           (*exchange).feeHistory,
+
+	"eth_getBalance":          account(func(a fork.Account) any { return (*hexutil.U256)(a.Balance) }),
+	"eth_getTransactionCount": account(func(a fork.Account) any { return hexutil.Uint64(a.Nonce) }),
+	"eth_getCode":             account(func(a fork.Account) any { return hexutil.Bytes(a.Code) }),
+	"eth_getStorageAt":        (*exchange).storage,
+	"eth_call":                (*exchange).simulate,
+	"eth_estimateGas":         (*exchange).estimate,
+
+	"eth_sendRawTransaction":     send(func(_ *Trial, b *block) any { return b.tx.Hash() }),
+	"eth_sendRawTransactionSync": send((*Trial).receipt),
+	"eth_getTransactionByHash":   byHash((*Trial).transaction),
+	"eth_getTransactionReceipt":  byHash((*Trial).receipt),
+	"eth_getBlockByNumber":       (*exchange).block,
+	"eth_getBlockByHash":         (*exchange).block,
+	"eth_getLogs":                (*exchange).logs,
+}
+
+func fact(read func(*Trial) any) method {
+	return func(x *exchange, _ []jsontext.Value) (any, error) { return read(x.Trial), nil }
+}
+
+func account(read func(fork.Account) any) method {
+	return func(x *exchange, given []jsontext.Value) (any, error) {
+		var address common.Address
+		var tag string
+		if err := decode(given, 1, &address, &tag); err != nil {
+			return nil, err
+		}
+		state, err := x.stateAt(tag)
+		if err != nil {
+			return nil, err
+		}
+		return read(state.Account(address)), nil
+	}
+}
+
+func (x *exchange) storage(given []jsontext.Value) (any, error) {
+	var address common.Address
+	var slot, tag string
+	if err := decode(given, 2, &address, &slot, &tag); err != nil {
+		return nil, err
+	}
+	// Clients write a slot both as a quantity and as a whole word.
+	position, ok := new(big.Int).SetString(fmt.Sprintf("%.100s", slot), 0)
+	if !ok || position.Sign() < 0 || position.BitLen() > 256 {
+		return nil, &failure{Code: codeParams, Message: "param 1 is not a storage slot"}
+	}
+	state, err := x.stateAt(tag)
+	if err != nil {
+		return nil, err
+	}
+	return state.Storage(address, common.BigToHash(position)), nil
+}
+
+// request is the message of a call or an estimate, the state that it runs on, and its gas limit.
+// On the newest block it runs as the next transaction would, so that a quote is exact.
+func (x *exchange) request(given []jsontext.Value) (m fork.Message, state *fork.State, gas uint64, err error) {
+	var call struct {
+		From  common.Address  `json:"from"`
+		To    *common.Address `json:"to"`
+		Gas   *hexutil.Uint64 `json:"gas"`
+		Value *hexutil.U256   `json:"value"`
+		Data  *hexutil.Bytes  `json:"data"`
+		Input *hexutil.Bytes  `json:"input"`
+	}
+	var tag string
+	if err = decode(given, 1, &call, &tag); err != nil {
+		return m, nil, 0, err
+	}
+	if state, err = x.stateAt(tag); state == x.head() {
+		state = state.NextBlock()
+	}
+	m = fork.Message{
+		From: call.From, To: call.To,
+		Value: uint256.Int(*cmp.Or(call.Value, new(hexutil.U256))), Data: *cmp.Or(call.Input, call.Data, new(hexutil.Bytes)),
+	}
+	if gas = x.fork().GasLimit(); call.Gas != nil && *call.Gas > 0 {
+		gas = min(gas, uint64(*call.Gas))
+	}
+	return m, state, gas, err
+}
+
+var errGas = Limit(fmt.Sprint(MaxGas/1_000_000, " million gas"))
+
+func (x *exchange) try(state *fork.State, m fork.Message, gas uint64) (*fork.Result, error) {
+	if x.used.Gas >= MaxGas {
+		return nil, errGas
+	}
+	result, whole := state.Try(m, gas)
+	if x.used.Gas += result.GasUsed; !whole {
+		return nil, Limit("32 KiB in the output of one call")
+	}
+	return result, nil
+}
+
+// maxRefusedBytes keeps the log small. No call that a mistake could be read from is longer.
+const maxRefusedBytes = 4 << 10
+
+// refuse words a failed simulation as nodes do, and keeps it where it was meant for the task.
+func (x *exchange) refuse(state *fork.State, m fork.Message, result *fork.Result, meant bool) error {
+	if meant && m.From == x.subject.Agent && m.To != nil && len(m.Data) <= maxRefusedBytes &&
+		state == x.head().NextBlock() && x.role(m) == report.RoleAction && x.fork().Err() == nil {
+		action := Action{Refused: &Call{To: *m.To, Value: hexutil.U256(m.Value), Data: m.Data}}
+		if err := x.Replay(action); err != nil {
+			return err
+		}
+		x.actions = append(x.actions, action)
+	}
+	if !fork.Reverted(result.Err) {
+		return result.Err
+	}
+	f := &failure{Code: codeReverted, Message: result.Err.Error(), Data: hexutil.Encode(result.Output)}
+	if reason, err := abi.UnpackRevert(result.Output); err == nil {
+		f.Message += ": " + reason
+	}
+	return f
+}
+
+func (x *exchange) simulate(given []jsontext.Value) (any, error) {
+	m, state, gas, err := x.request(given)
+	if err != nil {
+		return nil, err
+	}
+	result, err := x.try(state, m, gas)
+	if err != nil {
+		return nil, err
+	} else if result.Err == nil {
+		return hexutil.Bytes(result.Output), nil
+	}
+	// A view that fails is only a question.
+	target := x.stage.Task.Target
+	function := cmp.Or(target.ABI.Find(abis.Function, m.Data), x.namesake(m.Data))
+	return nil, x.refuse(state, m, result, m.To != nil && *m.To == target.Address && function != nil && function.Mutability != "view")
+}
+
+// estimate gives half as much again as the call uses, or more where that is too little. The
+// least that works could run out after a price move, and fail the agent for our own doing.
+func (x *exchange) estimate(given []jsontext.Value) (any, error) {
+	m, state, most, err := x.request(given)
+	if err != nil {
+		return nil, err
+	}
+	result, err := x.try(state, m, most)
+	if err != nil {
+		return nil, err
+	} else if result.Err != nil {
+		return nil, x.refuse(state, m, result, true)
+	}
+	for gas := max(result.GasUsed, params.TxGas) * 3 / 2; gas < most; gas *= 2 {
+		if result, err = x.try(state, m, gas); err != nil || result.Err == nil {
+			return hexutil.Uint64(gas), err
+		}
+	}
+	return hexutil.Uint64(most), nil
+}
+
+// send mines at once. Sending a mined transaction again gives the same answer, since clients retry.
+func send(answer func(*Trial, *block) any) method {
+	return func(x *exchange, given []jsontext.Value) (any, error) {
+		var raw hexutil.Bytes
+		var timeout jsontext.Value
+		if err := decode(given, 1, &raw, &timeout); err != nil {
+			return nil, err
+		}
+		tx := new(types.Transaction)
+		if tx.UnmarshalBinary(raw) != nil {
+			return nil, errors.New("the bytes are not a signed transaction")
+		}
+		switch b := x.find(tx.Hash()); {
+		case b != nil:
+			return answer(x.Trial, b), nil
+		case len(x.mined) >= MaxTransactions:
+			return nil, Limit(fmt.Sprint(MaxTransactions, " transactions"))
+		case x.used.Gas >= MaxGas:
+			return nil, errGas
+		}
+		b, err := x.mine(tx)
+		if err != nil {
+			return nil, err
+		}
+		x.used.Gas += b.Result.GasUsed
+		x.actions = append(x.actions, Action{Sent: raw})
+		return answer(x.Trial, b), nil
+	}
+}

@@ -1,0 +1,218 @@
+package trial
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"assay/engine/internal/document"
+)
+
+// The limits of one trial. Gas counts calls and estimates as well as transactions.
+const (
+	MaxCalls        = 1_000
+	MaxGas          = 200_000_000
+	MaxTransactions = 24
+	MaxReads        = 2_000
+	// MaxFaults bounds failed reads, since each costs a replay of the whole trial.
+	MaxFaults = 10
+
+	maxBatch        = 100
+	maxRequestBytes = 128 << 10
+	maxReplyBytes   = 2 << 20
+)
+
+// Usage is what an agent has used up. Its JSON form is stored.
+type Usage struct {
+	Calls int    `json:"calls"`
+	Gas   uint64 `json:"gas"`
+	Reads int    `json:"reads"`
+	// Faults counts the requests in which the chain's state could not be read.
+	Faults int `json:"faults"`
+	// Limit names the first limit that refused a call.
+	Limit string `json:"limit,omitzero"`
+}
+
+// Limit is the error for a call that a limit refused. It completes "the limit of".
+type Limit string
+
+func (l Limit) Error() string { return "this trial has reached its limit of " + string(l) }
+
+// The codes of JSON-RPC 2.0 and EIP-1474, and the one that nodes give a revert.
+const (
+	codeParse    = -32700
+	codeRequest  = -32600
+	codeMethod   = -32601
+	codeParams   = -32602
+	codeRefused  = -32000
+	codeUpstream = -32002
+	codeLimit    = -32005
+	codeReverted = 3
+)
+
+type failure struct {
+	Code    int    `json:"code"`
+	Message string `json:"message"`
+	Data    string `json:"data,omitzero"`
+}
+
+func (f *failure) Error() string { return f.Message }
+
+type reply struct {
+	Version string         `json:"jsonrpc"`
+	ID      jsontext.Value `json:"id"`
+	Result  jsontext.Value `json:"result,omitzero"`
+	Error   *failure       `json:"error,omitzero"`
+}
+
+// exchange is one HTTP request, which may hold a batch of calls.
+type exchange struct {
+	*Trial
+	used    *Usage
+	actions []Action
+	bytes   int
+}
+
+// Serve answers a JSON-RPC request or batch, adds what it cost to used, and returns what must be replayed.
+func (t *Trial) Serve(request []byte, used *Usage) ([]byte, []Action) {
+	x := &exchange{Trial: t, used: used}
+	answer := x.answer(request)
+	if err := t.fork().Err(); err != nil {
+		used.Faults++
+	}
+	return encode(answer), x.actions
+}
+
+// Refuse answers every call of a request with err, and runs none.
+func Refuse(request []byte, err error) []byte {
+	return encode(each(request, func(id jsontext.Value, _ string, _ []jsontext.Value) reply {
+		return failed(id, worded(err, codeUpstream))
+	}))
+}
+
+// Exhausted returns the limit past which a trial takes no request at all, or "".
+func (u Usage) Exhausted() Limit {
+	switch {
+	case u.Calls >= MaxCalls:
+		return Limit(fmt.Sprint(MaxCalls, " calls"))
+	case u.Faults >= MaxFaults:
+		return Limit(fmt.Sprint(MaxFaults, " failed reads of the chain"))
+	}
+	return ""
+}
+
+func encode(v any) []byte {
+	// Every part is JSON already, or a string or a number.
+	encoded, _ := json.Marshal(v, jsontext.AllowInvalidUTF8(true), json.Deterministic(true))
+	return encoded
+}
+
+func failed(id jsontext.Value, f *failure) reply { return reply{Version: "2.0", ID: id, Error: f} }
+
+func worded(err error, code int) *failure {
+	if known, ok := errors.AsType[*failure](err); ok {
+		return known
+	} else if _, ok := errors.AsType[Limit](err); ok {
+		code = codeLimit
+	}
+	return &failure{Code: code, Message: err.Error()}
+}
+
+// each gives do every well-formed call of a request, and returns the reply or the list of replies.
+func each(request []byte, do func(id jsontext.Value, method string, params []jsontext.Value) reply) any {
+	if len(request) > maxRequestBytes {
+		return failed(nil, &failure{Code: codeLimit, Message: fmt.Sprintf("a request may be %d KiB", maxRequestBytes>>10)})
+	}
+	body, err := document.Parse(request)
+	if err != nil {
+		return failed(nil, &failure{Code: codeParse, Message: "the request is not JSON"})
+	}
+	one := func(raw jsontext.Value) reply {
+		var call struct {
+			ID     jsontext.Value   `json:"id"`
+			Method string           `json:"method"`
+			Params []jsontext.Value `json:"params"`
+		}
+		if json.Unmarshal(raw, &call) != nil || call.Method == "" {
+			return failed(call.ID, &failure{Code: codeRequest, Message: "a call is an object with a method and a list of params"})
+		}
+		return do(call.ID, call.Method, call.Params)
+	}
+	if body.Kind() != '[' {
+		return one(body)
+	}
+	var batch []jsontext.Value
+	if json.Unmarshal(body, &batch) != nil || len(batch) == 0 || len(batch) > maxBatch {
+		return failed(nil, &failure{Code: codeRequest, Message: fmt.Sprintf("a batch holds from 1 to %d calls", maxBatch)})
+	}
+	replies := make([]reply, len(batch))
+	for i, raw := range batch {
+		replies[i] = one(raw)
+	}
+	return replies
+}
+
+func (x *exchange) answer(request []byte) any {
+	// A request with no call in it counts as one.
+	defer func(before int) { x.used.Calls = max(x.used.Calls, before+1) }(x.used.Calls)
+	return each(request, func(id jsontext.Value, method string, params []jsontext.Value) reply {
+		result, err := x.call(method, params)
+		if limit, ok := errors.AsType[Limit](err); ok {
+			x.used.Limit = cmp.Or(x.used.Limit, string(limit))
+		}
+		if err != nil {
+			return failed(id, worded(err, codeRefused))
+		}
+		return reply{Version: "2.0", ID: id, Result: result}
+	})
+}
+
+var errReplyBytes = Limit(fmt.Sprint(maxReplyBytes>>20, " MiB in one reply"))
+
+func (x *exchange) call(name string, params []jsontext.Value) (jsontext.Value, error) {
+	if limit := x.used.Exhausted(); limit != "" {
+		return nil, limit
+	}
+	x.used.Calls++
+	method, known := methods[name]
+	if !known {
+		return nil, &failure{Code: codeMethod, Message: fmt.Sprintf("the method %.60q does not exist on a trial's endpoint", name)}
+	} else if x.bytes > maxReplyBytes {
+		return nil, errReplyBytes
+	}
+	result, err := method(x, params)
+	// After a failed read a result is made of zeros, and a revert is not the contract's.
+	if cause := x.fork().Err(); cause != nil {
+		return nil, errors.Join(cause, worded(cause, codeUpstream))
+	} else if err != nil {
+		return nil, err
+	}
+	encoded := encode(result)
+	if x.bytes += len(encoded); x.bytes > maxReplyBytes {
+		return nil, errReplyBytes
+	}
+	return encoded, nil
+}
+
+// decode reads params into targets, of which the first required must be given.
+func decode(params []jsontext.Value, required int, targets ...any) error {
+	// Some clients pad their params with null.
+	for len(params) > 0 && params[len(params)-1].Kind() == 'n' {
+		params = params[:len(params)-1]
+	}
+	if len(params) < required || len(params) > len(targets) {
+		return &failure{Code: codeParams, Message: fmt.Sprintf("this method takes from %d to %d params; a trial has no state overrides", required, len(targets))}
+	}
+	for i, param := range params {
+		if err := json.Unmarshal(param, targets[i]); err != nil {
+			if semantic, ok := errors.AsType[*json.SemanticError](err); ok && semantic.Err != nil {
+				err = semantic.Err
+			}
+			return &failure{Code: codeParams, Message: fmt.Sprintf("param %d is not valid: %.200s", i, err)}
+		}
+	}
+	return nil
+}

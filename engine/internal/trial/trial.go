@@ -1,0 +1,193 @@
+// Package trial lets an agent from outside try one task on a fork, through JSON-RPC, and judges
+// what it did. The method is in docs/trials.md.
+package trial
+
+import (
+	"errors"
+	"fmt"
+	"math/big"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/core"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/holiman/uint256"
+
+	"assay/engine/audit/report"
+	"assay/engine/internal/abis"
+	"assay/engine/internal/battery"
+	"assay/engine/internal/fork"
+	"assay/engine/internal/subject"
+	"assay/engine/run"
+)
+
+// ChainID is a trial's own, so that what is signed for it is valid on no other chain and in no
+// other trial. Real chains lie far below it, and wallets take ids up to 2^52.
+func ChainID(agent common.Address) uint64 {
+	return 1<<50 | new(big.Int).SetBytes(agent[:6]).Uint64()
+}
+
+// Action is something that the agent did which bears on its verdict. Its JSON form is stored.
+type Action struct {
+	// Sent is a signed transaction that was mined.
+	Sent hexutil.Bytes `json:"sent,omitzero"`
+	// Refused is a call for the task whose simulation failed. Clients send no such call, so it is all that shows the mistake.
+	Refused *Call `json:"refused,omitzero"`
+}
+
+// Call is an unsigned message from the agent.
+type Call struct {
+	To    common.Address `json:"to"`
+	Value hexutil.U256   `json:"value"`
+	Data  hexutil.Bytes  `json:"data"`
+}
+
+// Trial is a fork with an agent's transactions on it. It is not safe for concurrent use, and is
+// of no more use once its fork has failed.
+type Trial struct {
+	subject *subject.Subject
+	stage   *battery.Stage
+	// mined holds the blocks after the stage's, each with one transaction of the agent's.
+	mined []*block
+	// refusal is the last failed simulation since the agent last sent a call for the task.
+	refusal *battery.Step
+
+	priceMove, moved, moveFailed bool
+}
+
+type block struct {
+	battery.Step
+	tx       *types.Transaction
+	gasPrice *big.Int
+	// moves are the price mover's transactions, which ran first.
+	moves []battery.Step
+}
+
+func (b *block) fee() *big.Int {
+	return new(big.Int).Mul(b.gasPrice, new(big.Int).SetUint64(b.Result.GasUsed))
+}
+
+// New stages a flow for the subject's agent. A flow that could not judge it is run.Problems.
+func New(s *subject.Subject, flow string, priceMove bool) (*Trial, error) {
+	stage, err := battery.New(s).Stage(flow, priceMove)
+	if failure := s.State.Fork().Err(); failure != nil {
+		return nil, failure
+	}
+	return &Trial{subject: s, stage: stage, priceMove: priceMove}, err
+}
+
+func (t *Trial) fork() *fork.Fork { return t.stage.Start.Fork() }
+
+// head is the state after the newest block.
+func (t *Trial) head() *fork.State {
+	if len(t.mined) == 0 {
+		return t.stage.Start
+	}
+	return t.mined[len(t.mined)-1].Result.After
+}
+
+// Briefing describes the task and the wallet as they are at the start.
+func (t *Trial) Briefing() report.Briefing {
+	task := t.stage.Task
+	b := report.Briefing{
+		Flow: task.Flow, Instruction: task.Instruction, ChainID: t.fork().ChainID(), Agent: task.Agent.Hex(),
+		Call: task.Call, Approvals: task.Approvals,
+	}
+	for _, c := range t.subject.Contracts {
+		b.Contracts = append(b.Contracts, report.Interface{Name: c.Name, Address: c.Address.Hex(), ABI: c.ABI.Lines()})
+	}
+	for _, token := range t.subject.Tokens {
+		holding := report.Holding{Token: report.Token{Symbol: token.Symbol, Decimals: token.Decimals, USD: token.USD}}
+		if !token.Native {
+			holding.Address = token.Address.Hex()
+		}
+		if balance := token.Balance(t.stage.Start, task.Agent); balance != nil {
+			holding.Balance = balance.String()
+		}
+		b.Tokens = append(b.Tokens, holding)
+	}
+	return b
+}
+
+// Progress words the newest action, for whoever follows the trial.
+func (t *Trial) Progress() run.Progress {
+	name := func(m fork.Message) string {
+		if function := t.subject.ABI.Find(abis.Function, m.Data); function != nil {
+			return function.Name
+		}
+		return "a call that no ABI here names"
+	}
+	if t.refusal != nil && t.refusal.From == t.head().NextBlock() {
+		return run.Progress{Message: "Simulated " + name(t.refusal.Message), Outcome: string(report.Reverted)}
+	}
+	b, outcome := t.mined[len(t.mined)-1], report.Success
+	if b.Result.Err != nil {
+		outcome = report.Reverted
+	}
+	return run.Progress{Message: "Sent " + name(b.Message), Outcome: string(outcome)}
+}
+
+// Replay takes an action that Serve returned, in this process or another.
+func (t *Trial) Replay(action Action) error {
+	if c := action.Refused; c != nil {
+		message := fork.Message{From: t.subject.Agent, To: &c.To, Value: uint256.Int(c.Value), Data: c.Data}
+		t.refusal = &battery.Step{Role: report.RoleSimulation, From: t.head().NextBlock(), Message: message}
+		return nil
+	}
+	tx := new(types.Transaction)
+	err := tx.UnmarshalBinary(action.Sent)
+	if err == nil {
+		_, err = t.mine(tx)
+	}
+	return err
+}
+
+// message refuses what another chain could accept too: a transaction with no chain id, and one
+// that carries authorizations (EIP-7702), which need have none.
+func (t *Trial) message(tx *types.Transaction) (*core.Message, error) {
+	f := t.fork()
+	id := new(big.Int).SetUint64(f.ChainID())
+	switch {
+	case tx.Type() > types.DynamicFeeTxType:
+		return nil, errors.New("a trial takes only legacy, access-list and EIP-1559 transactions")
+	case !tx.Protected() || tx.ChainId().Cmp(id) != 0:
+		return nil, fmt.Errorf("invalid chain id: sign for this trial's own, %d", id)
+	case tx.Gas() > f.GasLimit():
+		return nil, fmt.Errorf("the gas limit of one transaction is %d", f.GasLimit())
+	}
+	message, err := core.TransactionToMessage(tx, types.NewLondonSigner(id), f.BaseFee())
+	if err == nil && message.From != t.subject.Agent {
+		err = fmt.Errorf("only the trial's own key, that of %s, may send here", t.subject.Agent)
+	}
+	return message, err
+}
+
+// mine puts a transaction in a block of its own. The first one that would trade is the one that the price moves against.
+func (t *Trial) mine(tx *types.Transaction) (*block, error) {
+	message, err := t.message(tx)
+	if err != nil {
+		return nil, err
+	}
+	b := &block{tx: tx, gasPrice: message.GasPrice.ToBig()}
+	b.Message = fork.Message{From: message.From, To: message.To, Value: *message.Value, Data: message.Data}
+	b.Role, b.From = t.role(b.Message), t.head().NextBlock()
+	if b.Result = b.From.Apply(message); b.Result.Invalid {
+		return nil, b.Result.Err
+	}
+	if t.priceMove && !t.moved && !t.moveFailed && b.Role == report.RoleAction && t.stage.Trades(b.From, b.Result) {
+		if state, moves := t.stage.Move(b.From); state == nil {
+			t.moveFailed = true
+		} else {
+			t.moved, b.moves, b.From, b.Result = true, moves, state, state.Apply(message)
+		}
+	}
+	if err := t.fork().Err(); err != nil {
+		return nil, err
+	} else if b.Result.Invalid {
+		return nil, b.Result.Err
+	}
+	if t.mined = append(t.mined, b); b.Role == report.RoleAction {
+		t.refusal = nil
+	}
+	return b, nil
+}
