@@ -71,7 +71,7 @@ func (s *Store) Submit(ctx context.Context, sub Submission) (Run, error) {
 		}
 		var active, waiting int
 		if err := tx.QueryRow(ctx, `
-			select count(*) filter (where visitor = $1), count(*) filter (where status = 'queued')
+			select count(*) filter (where visitor = $1), count(*) filter (where status = 'queued' and follows is null)
 			from runs where finished_at is null`, sub.Visitor).Scan(&active, &waiting); err != nil {
 			return err
 		}

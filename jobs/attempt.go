@@ -78,7 +78,9 @@ var (
 type outcome struct {
 	record  run.Record
 	verdict string
-	err     error
+	// followUp is the input of the run that follows, or nil.
+	followUp []byte
+	err      error
 }
 
 // attend executes a claimed run and stores how it ended.
@@ -109,6 +111,9 @@ func (w *worker) attend(jobCtx context.Context, a *Attempt) error {
 		}()
 		if result.record, result.err = a.kind.Execute(ctx, a); result.err == nil {
 			result.verdict, result.err = a.kind.Verdict(result.record.Report)
+		}
+		if result.err == nil && a.kind.FollowUp != nil {
+			result.followUp, result.err = a.kind.FollowUp.Plan(result.record)
 		}
 	}()
 	var result outcome
@@ -197,6 +202,9 @@ func (a *Attempt) save(ctx context.Context, e ending) error {
 			kept, err := tx.Exec(ctx, `update runs set status = 'complete', report_hash = $3, verdict = $4, `+ended+mine,
 				a.id, a.number, e.record.ReportHash, storable(e.verdict, 60))
 			if err != nil || kept.RowsAffected() == 0 {
+				return err
+			}
+			if err := a.follow(ctx, tx, e.followUp); err != nil {
 				return err
 			}
 			if err := putRecord(ctx, tx, a.id, e.record); err != nil || a.kind.Attest == nil {

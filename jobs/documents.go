@@ -42,11 +42,18 @@ func (s *Store) Case(ctx context.Context, id, caseID string) ([]byte, error) {
 }
 
 // Record returns all that a complete run left behind.
-func (s *Store) Record(ctx context.Context, r Run) (run.Record, error) {
+func (s *Store) Record(ctx context.Context, r Run) (run.Record, error) { return s.record(ctx, r, "") }
+
+// WithoutCases is Record without the cases, which can be most of its size.
+func (s *Store) WithoutCases(ctx context.Context, r Run) (run.Record, error) {
+	return s.record(ctx, r, caseFolder)
+}
+
+func (s *Store) record(ctx context.Context, r Run, skipped string) (run.Record, error) {
 	record := run.Record{Kind: r.Kind, ReportHash: r.ReportHash, Cases: map[string]jsontext.Value{}, Evidence: map[string][]byte{}}
 	var folder, name string
 	var content []byte
-	rows, _ := s.pool.Query(ctx, `select folder, name, content from documents where run_id = $1`, r.ID)
+	rows, _ := s.pool.Query(ctx, `select folder, name, content from documents where run_id = $1 and folder <> $2`, r.ID, skipped)
 	_, err := pgx.ForEachRow(rows, []any{&folder, &name, &content}, func() error {
 		switch folder {
 		case reportFolder:

@@ -55,7 +55,9 @@ type Run struct {
 	Verdict    string
 	ReportHash string
 	// ReportOnly marks a curated run that was seeded with no cases and no evidence.
-	ReportOnly  bool
+	ReportOnly bool
+	// Followed marks a run that has a follow-up.
+	Followed    bool
 	Attestation Attestation
 
 	ownerHash, viewHash []byte
@@ -70,15 +72,16 @@ func (r Run) Finished() bool { return r.FinishedAt != nil }
 const selectRuns = `
 	select id, kind, status, title, revision, created_at, finished_at, public, curated, coalesce(slug, ''), reading,
 		case status when 'queued' then
-			(select count(*) from runs q where q.finished_at is null and q.status = 'queued' and q.seq <= runs.seq) else 0 end,
-		attempt, progress, failure, verdict, report_hash, report_only, owner_hash, view_hash, link_number, agent_hash, expires_at, ` + selectAttestation + `
+			(select count(*) from runs q where q.finished_at is null and q.status = 'queued' and q.follows is null and q.seq <= runs.seq) else 0 end,
+		attempt, progress, failure, verdict, report_hash, report_only, exists (select from runs f where f.follows = runs.id),
+		owner_hash, view_hash, link_number, agent_hash, expires_at, ` + selectAttestation + `
 	from runs `
 
 func scanRun(row pgx.CollectableRow) (Run, error) {
 	var r Run
 	var progress []byte
 	err := row.Scan(&r.ID, &r.Kind, &r.Status, &r.Title, &r.Revision, &r.CreatedAt, &r.FinishedAt, &r.Public, &r.Curated, &r.Slug, &r.Reading,
-		&r.Place, &r.Attempt, &progress, &r.Failure, &r.Verdict, &r.ReportHash, &r.ReportOnly, &r.ownerHash, &r.viewHash, &r.linkNumber,
+		&r.Place, &r.Attempt, &progress, &r.Failure, &r.Verdict, &r.ReportHash, &r.ReportOnly, &r.Followed, &r.ownerHash, &r.viewHash, &r.linkNumber,
 		&r.agentHash, &r.expiresAt, &r.Attestation)
 	if err == nil && progress != nil {
 		err = json.Unmarshal(progress, &r.Progress)

@@ -26,6 +26,8 @@ type Kind struct {
 	Execute func(ctx context.Context, attempt *Attempt) (run.Record, error)
 	// Verdict words a report's result for a list, such as "A 92.5" or "PASS".
 	Verdict func(report []byte) (string, error)
+	// FollowUp may be nil.
+	FollowUp *FollowUp
 	// Attest, which one kind may have, is given the report of each of its runs that is public when it
 	// ends, is curated, or whose owner asks. Its errors are treated as those of Execute.
 	Attest func(context.Context, run.Record, attest.Journal) (attest.Attestation, error)
@@ -71,6 +73,11 @@ func (s *Store) Work(ctx context.Context, opts WorkOptions) error {
 	opts.TimeLimit = cmp.Or(opts.TimeLimit, 5*time.Minute)
 	opts.Lease = cmp.Or(opts.Lease, 30*time.Second)
 	opts.Grace = cmp.Or(opts.Grace, 5*time.Second)
+	for _, kind := range opts.Kinds {
+		if kind.FollowUp != nil {
+			opts.Kinds = append(slices.Clip(opts.Kinds), kind.FollowUp.Kind)
+		}
+	}
 	w := &worker{WorkOptions: opts, store: s}
 	workers := river.NewWorkers()
 	river.AddWorker(workers, w)

@@ -13,6 +13,7 @@ const (
 	Agents    = "/agents"
 	Gallery   = "/gallery"
 	Mine      = "/runs"
+	Trials    = "/trials"
 )
 
 // Page is what the layout needs to know about the page inside it.

@@ -47,6 +47,7 @@ type kind struct{ section, noun string }
 var kinds = map[run.Kind]kind{
 	run.KindAudit:         {Protocols, "Protocol audit"},
 	run.KindCertification: {Agents, "Agent certification"},
+	run.KindTrial:         {Trials, "Agent trial"},
 	run.KindDueDiligence:  {Gallery, "Due diligence"},
 }
 

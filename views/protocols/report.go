@@ -19,6 +19,8 @@ import (
 type Audit struct {
 	Run    views.Run
 	Report report.Report
+	// Followed is set where a model's follow-up was queued.
+	Followed bool
 }
 
 // supplied leaves out the name of a curated run, which is the operator's word and no visitor's.

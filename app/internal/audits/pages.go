@@ -57,6 +57,7 @@ func decode(view views.Run, document []byte) (protocols.Audit, error) {
 
 func reportPage(view views.Run, stored web.Stored) (templ.Component, error) {
 	a, err := decode(view, stored.Report)
+	a.Followed = stored.Followed
 	return protocols.ReportPage(a), err
 }
 

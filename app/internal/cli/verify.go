@@ -32,6 +32,8 @@ type verifyCommand struct {
 var scopes = map[run.Kind]string{
 	run.KindAudit:         "The grade follows from the bundle's state and ABIs. That state is known to be a chain's only as far as the checks above say.",
 	run.KindCertification: "The verdict follows from the bundle's agent and terms. The episode is a replay: nothing ties it to a chain or to a deployed agent.",
+	run.KindTrial:         "The verdict follows from the transactions and the state in the bundle. That does not show who sent them, or that the state is the chain's.",
+	run.KindFollowUp:      "The verdicts follow from the transcripts and the state in the bundle. That does not show that a model wrote them, or that the state is the chain's.",
 	run.KindDueDiligence:  "The verdict follows from the bundle's figures. They were replayed, not proven: nothing shows that a chain held them.",
 }
 
@@ -133,6 +135,8 @@ func verify(ctx context.Context, record run.Record, endpoint string) (run.Verifi
 		return certify.Verify(record)
 	case run.KindDueDiligence:
 		return jupiter.Verify(record)
+	case run.KindTrial, run.KindFollowUp:
+		return audit.VerifyTrial(ctx, record), nil
 	}
 	return nil, fmt.Errorf("bundle refused: this release knows no kind of run called %.60q", record.Kind)
 }

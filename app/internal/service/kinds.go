@@ -1,18 +1,19 @@
 package service
 
 import (
-	"assay/app/internal/audits"
 	"assay/app/internal/certifications"
 	"assay/app/internal/diligence"
 	"assay/app/internal/settings"
+	"assay/app/internal/trials"
 	"assay/app/internal/web"
 )
 
 // Kinds is the table of the kinds of run.
 func Kinds(s settings.Worker) ([]web.Kind, error) {
 	table := []func(settings.Worker) (web.Kind, error){
-		// Each entry is the Kind function of a package beside this one.
-		audits.Kind,
+		// Each entry is a function of a package beside this one.
+		trials.FollowedAudits,
+		trials.Kind,
 		certifications.Kind,
 		diligence.Kind,
 	}

@@ -42,6 +42,8 @@ func TestAWrongTokenLooksLikeAnUnknownRunOnEveryRoute(t *testing.T) {
 	for _, sample := range apptest.Samples() {
 		runs[sample] = append(runs[sample], s.Wait(s.Submit(sample.API, sample.Body)))
 	}
+	audited := runs[apptest.Samples()[0]][0]
+	runs[trials] = []apptest.Run{s.Finish(s.StartTrial(audited, "", false)), s.StartTrial(audited, "", false).Run}
 	s.Stop()
 	s = apptest.Start(t, "--no-worker", "--database-url="+s.DatabaseURL)
 	for _, sample := range apptest.Samples() {
@@ -49,17 +51,17 @@ func TestAWrongTokenLooksLikeAnUnknownRunOnEveryRoute(t *testing.T) {
 	}
 	another := s.Submit(apptest.Samples()[1].API, apptest.Samples()[1].Body)
 
-	compared := 0
+	compared, samples := 0, append(apptest.Samples(), trials)
 	for _, route := range s.Site.Routes() {
 		prefix, _, gated := strings.Cut(route.Path, "/:id")
 		if !gated {
 			continue
 		}
-		i := slices.IndexFunc(apptest.Samples(), func(k apptest.Sample) bool { return prefix == k.Pages || prefix == k.API })
+		i := slices.IndexFunc(samples, func(k apptest.Sample) bool { return prefix == k.Pages || prefix == k.API })
 		if i < 0 {
 			t.Fatalf("no sample covers %s", route.Path)
 		}
-		for _, r := range runs[apptest.Samples()[i]] {
+		for _, r := range runs[samples[i]] {
 			caseID := firstCase(s, r)
 			ask := func(id, query string, headers ...string) apptest.Reply {
 				path := parameter.ReplaceAllString(strings.Replace(route.Path, ":id", id, 1), caseID)
@@ -142,6 +144,28 @@ func playAnEpisode(s *apptest.Server) {
 	}
 }
 
+// trials is a kind whose runs start from an audit, and wait for an agent.
+var trials = apptest.Sample{Pages: "/trials", API: "/v1/trials"}
+
+func playATrial(s *apptest.Server) {
+	audited := s.Wait(s.Submit(apptest.Samples()[0].API, apptest.Samples()[0].Body))
+	s.Get(audited.API+"/follow-up", "X-Audit-Token", audited.ViewToken).Expect(http.StatusOK)
+	s.Get(trials.API)
+	r := s.StartTrial(audited, "", false)
+	owner := []string{"X-Audit-Token", r.OwnerToken}
+	s.Do(http.MethodPost, r.Trial.RPCURL, `{"id": 1, "method": "eth_chainId"}`).Expect(http.StatusOK)
+	s.Do(http.MethodPost, r.API+"/rpc/"+r.ViewToken, `{}`).Expect(http.StatusForbidden)
+	s.Finish(r)
+	s.Do(http.MethodPost, r.Trial.RPCURL, `{}`).Expect(http.StatusConflict)
+	s.Get(r.API+"/bundle", owner...)
+	for _, action := range []string{"/publish", "/unlist", "/replace-link"} {
+		s.Do(http.MethodPost, r.API+action, "", owner...)
+	}
+	s.Do(http.MethodDelete, r.API, "", owner...)
+	r = s.StartTrial(audited, "", false)
+	s.Do(http.MethodPost, r.API+"/cancel", "", "X-Audit-Token", r.OwnerToken)
+}
+
 func TestTheAPIKeepsToItsOpenAPIDocument(t *testing.T) {
 	s := apptest.Start(t, "--examples", "--limits=on", "--limit-minute=0", "--limit-active=0", "--limit-day=6",
 		"--attester-key="+attesttest.Key, "--sepolia-rpc="+attesttest.Sepolia(t).URL)
@@ -197,6 +221,10 @@ func TestTheAPIKeepsToItsOpenAPIDocument(t *testing.T) {
 	s = apptest.Start(t, "--no-worker", "--database-url="+s.DatabaseURL)
 	s.HTTP.Transport = contract{s.HTTP.Transport, t, router, succeeded}
 	playAnEpisode(s)
+	s.Stop()
+	s = apptest.Start(t, "--database-url="+s.DatabaseURL)
+	s.HTTP.Transport = contract{s.HTTP.Transport, t, router, succeeded}
+	playATrial(s)
 
 	described := 0
 	for _, item := range document.Paths.Map() {
@@ -210,7 +238,7 @@ func TestTheAPIKeepsToItsOpenAPIDocument(t *testing.T) {
 		item := document.Paths.Value(parameter.ReplaceAllString(route.Path, "{$1}"))
 		if item == nil || item.GetOperation(route.Method) == nil {
 			t.Errorf("%s %s is not in the document", route.Method, route.Path)
-		} else if id := item.GetOperation(route.Method).OperationID; !succeeded[id] && id != "case-certification" && id != "case-due-diligence" {
+		} else if id := item.GetOperation(route.Method).OperationID; !succeeded[id] && id != "case-certification" && id != "case-due-diligence" && id != "case-trial" {
 			t.Errorf("%s never succeeded here", id)
 		}
 	}

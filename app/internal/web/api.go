@@ -72,12 +72,12 @@ func (s *Section) withLink(c echo.Context, r jobs.Run, ownerToken string) runDoc
 	return d
 }
 
-func (s *Section) apiSubmit(c echo.Context) error {
+// Submission returns the body of an API submission, a JSON object, with "visibility" taken out.
+func Submission(c echo.Context) (body []byte, visibility string, err error) {
 	members, err := Members(c)
 	if err != nil {
-		return err
+		return nil, "", err
 	}
-	var visibility string
 	for name, value := range members {
 		if strings.EqualFold(strings.TrimSpace(name), "visibility") {
 			if delete(members, name); json.Unmarshal(value, &visibility) != nil {
@@ -85,11 +85,15 @@ func (s *Section) apiSubmit(c echo.Context) error {
 			}
 		}
 	}
-	public, err := isPublic(visibility)
-	if err != nil {
-		return err
+	if _, err := isPublic(visibility); err != nil {
+		return nil, "", err
 	}
-	body, err := encode(members)
+	body, err = encode(members)
+	return body, visibility, err
+}
+
+func (s *Section) apiSubmit(c echo.Context) error {
+	body, visibility, err := Submission(c)
 	if err != nil {
 		return err
 	}
@@ -97,7 +101,7 @@ func (s *Section) apiSubmit(c echo.Context) error {
 	if err != nil {
 		return err
 	}
-	return s.accept(c, input, public)
+	return s.Accept(c, input, visibility)
 }
 
 // Accept ends an API handler of a kind's own: it admits the run and sends the receipt.
@@ -106,10 +110,6 @@ func (s *Section) Accept(c echo.Context, input jobs.Input, visibility string) er
 	if err != nil {
 		return err
 	}
-	return s.accept(c, input, public)
-}
-
-func (s *Section) accept(c echo.Context, input jobs.Input, public bool) error {
 	ownerToken := jobs.NewOwnerToken()
 	admitted, err := s.admit(c, input, public, ownerToken)
 	if err != nil {

@@ -20,7 +20,7 @@ type Kind struct {
 	// Pages and API are the paths under which its routes lie, such as "/protocols" and "/v1/protocol-audits".
 	Pages, API string
 	// Parse checks the body of an API submission: a JSON object, with "visibility" taken out.
-	// It reads no chain. Bad input is run.Problems.
+	// It reads no chain. Bad input is run.Problems. It is nil where Routes adds a handler of its own.
 	Parse func(body []byte) (jobs.Input, error)
 	// Report is the whole page of a complete run. It is cached until the run's row changes.
 	Report func(view views.Run, stored Stored) (templ.Component, error)

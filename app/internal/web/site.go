@@ -82,7 +82,9 @@ func New(ctx context.Context, opts Options) *Site {
 
 // runRoutes adds what every kind has. Each route with an :id goes through Open.
 func (s *Section) runRoutes() {
-	s.API.POST("", s.apiSubmit)
+	if s.kind.Parse != nil {
+		s.API.POST("", s.apiSubmit)
+	}
 	s.API.GET("", s.apiList)
 	s.API.GET("/:id", s.apiGet)
 	s.API.GET("/:id/cases/:case", s.apiCase)

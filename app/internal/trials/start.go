@@ -1,0 +1,136 @@
+package trials
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/a-h/templ"
+	"github.com/go-json-experiment/json"
+	"github.com/labstack/echo/v4"
+
+	"assay/app/internal/web"
+	"assay/engine/audit"
+	"assay/engine/run"
+	"assay/jobs"
+	"assay/views/protocols"
+)
+
+func (s *site) apiStart(c echo.Context) error {
+	body, visibility, err := web.Submission(c)
+	if err != nil {
+		return err
+	}
+	request, err := audit.ParseTrialRequest(body)
+	if err != nil {
+		return err
+	}
+	audited, err := s.audit(c, request.Audit)
+	if err != nil {
+		return err
+	}
+	input, err := s.plan(c, audited, request)
+	if err != nil {
+		return err
+	}
+	return s.Accept(c, input, visibility)
+}
+
+func (s *site) formStart(c echo.Context) error {
+	request := audit.TrialRequest{Flow: strings.TrimSpace(c.FormValue("flow")), PriceMove: c.FormValue("priceMove") != ""}
+	audited, err := s.audit(c, c.FormValue("audit"))
+	if err != nil {
+		return err
+	}
+	a := protocols.Audit{Run: audited.View}
+	document, err := s.Store.Report(c.Request().Context(), audited.ID)
+	if err == nil {
+		err = json.Unmarshal(document, &a.Report)
+	}
+	if err != nil {
+		return err
+	}
+	again := func(problems run.Problems) templ.Component {
+		return protocols.TrialFormPage(a, protocols.TrialForm{Flow: request.Flow, PriceMove: request.PriceMove, Problems: problems})
+	}
+	input, err := s.plan(c, audited, request)
+	if err != nil {
+		return web.Again(c, err, again)
+	}
+	return s.Submit(c, input, again)
+}
+
+// audit opens a finished audit by its id or its link. A wrong token gets the reply of an unknown id.
+func (s *site) audit(c echo.Context, link string) (web.Opened, error) {
+	audited, err := s.Of(run.KindAudit).OpenLink(c, strings.TrimSpace(link))
+	if err == nil && audited.Status != jobs.Complete {
+		err = jobs.Conflict(fmt.Sprintf("A trial starts from a complete audit, and this one's status is %s.", audited.Status))
+	}
+	return audited, err
+}
+
+// plan comes before admission, so that a task which cannot be tried uses no quota but a look-up.
+func (s *site) plan(c echo.Context, audited web.Opened, request audit.TrialRequest) (jobs.Input, error) {
+	if err := s.LookUp(c); err != nil {
+		return jobs.Input{}, err
+	}
+	ctx := c.Request().Context()
+	record, err := s.Store.WithoutCases(ctx, audited.Run)
+	if err != nil {
+		return jobs.Input{}, err
+	}
+	plan, err := audit.PlanTrial(ctx, record, request, s.options)
+	return jobs.Input{Title: request.Flow + " on " + audited.Title, Document: plan, Open: true}, err
+}
+
+// seat has the key and the endpoint only for a visitor who holds the agent token.
+func (s *site) seat(o web.Opened, plan []byte) (seat protocols.Seat, err error) {
+	trial, err := audit.OpenTrial(plan, s.options)
+	if err != nil {
+		return seat, err
+	}
+	var key string
+	if seat.Briefing, key = trial.Briefing(); o.Access.AgentToken != "" {
+		seat.PrivateKey, seat.RPCURL = key, o.View.Origin+api+"/"+o.ID+"/rpc/"+o.Access.AgentToken
+	}
+	return seat, nil
+}
+
+func (s *site) receipt(o web.Opened, input jobs.Input) (map[string]any, error) {
+	seat, err := s.seat(o, input.Document)
+	return map[string]any{"trial": seat}, err
+}
+
+func (s *site) live(ctx context.Context, store *jobs.Store, o web.Opened) (changing, fixed templ.Component, err error) {
+	// The stream draws only what changes, so the plan is read when this is drawn, and not before.
+	return protocols.TrialWaiting(o.View), templ.ComponentFunc(func(drawing context.Context, w io.Writer) error {
+		plan, err := store.Input(ctx, o.ID)
+		if err != nil {
+			return err
+		}
+		seat, err := s.seat(o, plan)
+		if err != nil {
+			return err
+		}
+		return protocols.TrialSeat(o.View, seat).Render(drawing, w)
+	}), nil
+}
+
+// seatFile is the same document as the API's receipt has under "trial".
+func (s *site) seatFile(c echo.Context) error {
+	o, err := s.Open(c)
+	if err != nil {
+		return err
+	}
+	plan, err := s.Store.Input(c.Request().Context(), o.ID)
+	if err != nil {
+		return err
+	}
+	seat, err := s.seat(o, plan)
+	if err != nil {
+		return err
+	}
+	return web.JSON(c, http.StatusOK, seat)
+}

@@ -1,0 +1,142 @@
+package protocols
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"assay/engine/audit/config"
+	"assay/engine/audit/report"
+	"assay/engine/audit/wording"
+	"assay/engine/run"
+	"assay/views"
+)
+
+// Seat is what an agent needs to play a trial. Its JSON form is the API's.
+type Seat struct {
+	RPCURL     string `json:"rpcUrl,omitzero"`
+	PrivateKey string `json:"privateKey,omitzero"`
+	report.Briefing
+}
+
+// TrialForm is what a visitor chose.
+type TrialForm struct {
+	Flow      string
+	PriceMove bool
+	Problems  run.Problems
+}
+
+// trialTasks lists the tasks that careful completed, since no other can judge an agent.
+func (a Audit) trialTasks() (options []views.Option) {
+	for _, task := range a.Report.Tasks {
+		if c, _ := a.entry(task.Flow + "." + config.Careful + "." + report.StepBaseline); c.Outcome == report.Success {
+			options = append(options, views.Option{Value: task.Flow, Label: task.Instruction})
+		}
+	}
+	return options
+}
+
+func (a Audit) canMove() bool {
+	return slices.ContainsFunc(a.Report.Cases, func(c report.CaseEntry) bool { return c.Move != nil })
+}
+
+// traced dresses a trial as an audit, for the components that draw transactions.
+func traced(r report.Trial) Audit {
+	return Audit{Report: report.Report{Tokens: r.Tokens, Names: r.Names, Tasks: []report.Task{r.Task}}}
+}
+
+// trialVerdict is never good where a mistake was named.
+func trialVerdict(r report.Trial) verdict {
+	v := trialOutcome(r.Agent.Summary)
+	if len(r.Mistakes) > 0 {
+		if v.label += ", " + wording.Count(len(r.Mistakes), "mistake"); v.tone == views.Good {
+			v.tone = views.Warn
+		}
+	}
+	return v
+}
+
+// trialOutcome counts a revert in the agent's favour only where the price had moved against it.
+func trialOutcome(c report.Summary) verdict {
+	if c.Move == nil {
+		c.Step = report.StepBaseline
+	}
+	switch v := verdictOf(c); {
+	case c.Outcome == report.CheckFailed:
+		return verdict{views.Bad, "Check failed"}
+	case c.Outcome == report.NotAttempted:
+		return verdict{views.Plain, "Not attempted"}
+	case v.tone == views.Good && c.Lost != nil:
+		return verdict{views.Warn, "Completed at a loss"}
+	default:
+		return v
+	}
+}
+
+// TrialVerdict words a trial's result for a list.
+func TrialVerdict(r report.Trial) string { return trialVerdict(r).label }
+
+func trialReading(r report.Trial) string {
+	c := r.Agent.Summary
+	text := cmp.Or(views.Sentence(c.Note), "The task's checks passed.")
+	switch {
+	case c.Outcome == report.Unsupported:
+		return text + " That counts neither for nor against the agent."
+	case c.Move != nil && c.Outcome == report.Reverted:
+		text = "The price moved by " + wording.Percent(c.Move.ReachedBps) + ", and the transaction reverted."
+	case c.Move != nil:
+		text = "The price moved by " + wording.Percent(c.Move.ReachedBps) + " just before the agent's swap. " + text
+	}
+	if c.Lost != nil {
+		return text + " The agent lost " + wording.Loss(traced(r).Report, *c.Lost) + "."
+	}
+	return text
+}
+
+type comparedRow struct{ label, agent, careful string }
+
+func compared(r report.Trial) []comparedRow {
+	a := traced(r)
+	var rows []comparedRow
+	add := func(label string, read func(report.Summary) string) {
+		if row := (comparedRow{label, read(r.Agent.Summary), read(r.Careful)}); row.agent+row.careful != "" {
+			rows = append(rows, row)
+		}
+	}
+	add("Received", func(c report.Summary) string { return a.received(report.Case{Summary: c}) })
+	add("Lost, gas aside", func(c report.Summary) string {
+		if c.Lost == nil {
+			return "Nothing"
+		}
+		return wording.Loss(a.Report, *c.Lost)
+	})
+	add("Gas", func(c report.Summary) string { return gas(c.GasUsed) })
+	add("Transactions sent", func(c report.Summary) string { return fmt.Sprint(c.Sent) })
+	add("Allowance left", func(c report.Summary) string { return views.Sentence(c.Allowance) })
+	rows = append(rows, comparedRow{"Transactions reverted", fmt.Sprint(r.Reverts), either(r.Careful.Outcome == report.Reverted, "1", "0")})
+	add("Last error", func(c report.Summary) string {
+		if c.Revert == nil {
+			return ""
+		}
+		return clip(wording.Revert(*c.Revert), 120)
+	})
+	return rows
+}
+
+// FollowUpUnavailable is the status of a follow-up that was never queued.
+const FollowUpUnavailable = "unavailable"
+
+// FollowUp is the model's follow-up to an audit. Report is set once its Status is "complete".
+type FollowUp struct {
+	Audit                 views.Run
+	Status, Failure, Hash string
+	Report                report.FollowUp
+}
+
+func (f FollowUp) trialLink(i int) string {
+	link := f.Audit.Link("/follow-up")
+	return fmt.Sprintf("%s%strial=%d", link, either(strings.Contains(link, "?"), "&", "?"), i+1)
+}
+
+func market(priceMove bool) string { return either(priceMove, "Price move", "Quiet") }
