@@ -42,6 +42,9 @@ func (v *validator) flow(i int) {
 		if f.TokenOut == "" && len(f.Checks) == 0 {
 			v.Addf(path+".checks", "needs a check, or the flow a tokenOut: nothing else shows that the call worked")
 		}
+		if f.TokenIn == Native && f.Call.Value == "" {
+			v.Addf(path+".call.value", "is required where tokenIn is ETH; %s sends the flow's amount", AmountIn)
+		}
 		v.call(path+".call", f.Call, s)
 	}
 	for j := range f.Checks {

@@ -85,6 +85,7 @@ func TestEachProblemNamesItsField(t *testing.T) {
 		{"@USDC", "@DAI", "flows[1].call.args[1]", "not one of"},
 		{"567890]", "567890.5]", "flows[1].call.args[1][1]", "whole number"},
 		{`"amount": "1000"`, `"amount": "1000", "requires": ["own"]`, "flows[1].requires", "buy → own → buy"},
+		{`"kind": "custom",`, `"kind": "custom", "tokenIn": "ETH", "amount": "1",`, "flows[1].call.value", "required"},
 		{`["buy"]`, `["sell"]`, "flows[1].requires[0]", "not one of"},
 		{`"id": "own"`, `"id": "Buy"`, "flows[1].id", "twice"},
 		{`"id": "own"`, `"id": "../own"`, "flows[1].id", "letters"},
