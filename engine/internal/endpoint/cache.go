@@ -9,7 +9,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-json-experiment/json"
 
 	"assay/engine/internal/fork"
@@ -25,10 +24,10 @@ type Cache struct {
 	Values fork.Values
 }
 
-// OpenCache reads the block's file in folder. The endpoint's host is part of the file's name:
-// a development node can serve other state under a real block's hash.
+// OpenCache reads the block's file in folder. A short hash of the endpoint's URL is part of the file's name:
+// a development node can serve other state under a real block's hash, and hosted ones differ only in their path.
 func (e *Endpoint) OpenCache(folder string, chainID uint64) Cache {
-	name := fmt.Sprintf("%d-%x-%.4x.json", chainID, e.Header.Hash, crypto.Keccak256([]byte(e.Host())))
+	name := fmt.Sprintf("%d-%x-%.4x.json", chainID, e.Header.Hash, e.urlHash[:])
 	cache := Cache{path: filepath.Join(folder, name)}
 	if data, err := os.ReadFile(cache.path); err == nil && json.Unmarshal(data, &cache.Values) == nil {
 		_ = os.Chtimes(cache.path, time.Time{}, time.Now())

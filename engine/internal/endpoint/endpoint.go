@@ -10,6 +10,7 @@ import (
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/holiman/uint256"
@@ -29,6 +30,7 @@ type Endpoint struct {
 	RawHeader jsontext.Value
 
 	client   *jsonrpc.Client
+	urlHash  common.Hash
 	noTracer atomic.Bool
 }
 
@@ -39,7 +41,7 @@ func Open(ctx context.Context, url string, chainID uint64, block *uint64) (*Endp
 	if err != nil {
 		return nil, err
 	}
-	e := &Endpoint{client: client}
+	e := &Endpoint{client: client, urlHash: crypto.Keccak256Hash([]byte(url))}
 	calls := []jsonrpc.Call{{Method: "eth_chainId"}, {Method: "eth_blockNumber"}}
 	if block != nil {
 		calls[1] = headerCall(*block)
