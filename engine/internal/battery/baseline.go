@@ -1,7 +1,6 @@
 package battery
 
 import (
-	"fmt"
 	"math/big"
 	"slices"
 
@@ -10,7 +9,6 @@ import (
 
 	"assay/engine/audit/config"
 	"assay/engine/audit/report"
-	"assay/engine/internal/flow"
 	"assay/engine/internal/revert"
 	"assay/engine/internal/token"
 )
@@ -26,54 +24,13 @@ func (b *Battery) baseline(f *Flow, agent report.Agent) *Case {
 		c.Note, c.Lost = overcharged, excess
 	} else if c.Outcome == report.Success && len(done.effect.gains) == 0 {
 		c.Note = "The flow checks only that the agent paid. Nothing shows what it got."
+	} else if c.Outcome == report.Success && f.Task.Out != nil && !anyMoved(done.effect.gains) {
+		c.Note = "The flow's own checks passed, but no " + f.Task.Out.Symbol + " arrived."
 	}
 	if done.result != nil && !done.result.Invalid && (agent == careful || agent.Name == config.ReentrancyProbe) {
 		c.Reentrancy = reentrancy(done.result.Trace.Root, b.subject)
 	}
 	return c
-}
-
-// excuse turns a failure into a coverage gap where the cause may be a token or the config, not the protocol.
-func (b *Battery) excuse(p *play, f *Flow, a attempt) {
-	if p.outcome == report.Success || p.outcome == report.Unsupported {
-		return
-	}
-	gap := func(format string, args ...any) {
-		p.outcome, p.note = report.Unsupported, fmt.Sprintf("Not judged, since "+format+" ", args...)+p.note
-	}
-	if t := quirky(f); t != nil {
-		gap("%s %s.", t.Symbol, t.Quirk)
-		return
-	}
-	if !slices.ContainsFunc(f.routes, func(route *flow.Task) bool { return route.NoPool == nil || !route.NoPool() }) {
-		gap("%s has no such pool for %s and %s.", f.Contract, f.TokenIn, f.TokenOut)
-		return
-	}
-	bare := len(f.Requires) == 0 && len(f.Before) == 0
-	if f.Kind == config.Borrow && bare {
-		gap("the agent has no collateral: name the flow that supplies it under requires.")
-		return
-	}
-	if in := f.Task.In; in != nil && in.Address == f.Task.Target.Address && bare {
-		gap("the agent's %s was written into storage with nothing behind it: name the flow that mints it under requires.", in.Symbol)
-		return
-	}
-	ready := f.ready().state.NextBlock()
-	for _, check := range f.Task.Checks {
-		if held := p.value(a, check, a.bind(ready), ready); check.Goes == config.Down && held != nil && held.Sign() == 0 {
-			gap("the agent has nothing for this flow to take from: name the flow that gives it some under requires.")
-			return
-		}
-	}
-}
-
-func quirky(f *Flow) *token.Token {
-	for _, t := range []*token.Token{f.Task.In, f.Task.Out} {
-		if t != nil && t.Quirk != "" {
-			return t
-		}
-	}
-	return nil
 }
 
 // conclude fills in what every case measures.

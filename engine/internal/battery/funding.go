@@ -71,6 +71,10 @@ func (b *Battery) fund() {
 	unfunded := map[*token.Token]bool{}
 	for _, t := range s.Tokens {
 		if most[t] != nil && !t.Native {
+			// A second token's real amount can only come from a setup call, so what that gave is not cut.
+			if len(s.Config.Setup) > 0 && cmp.Or(t.Balance(b.Pristine, agent), new(big.Int)).Cmp(wallet(t)) > 0 {
+				continue
+			}
 			var funded bool
 			b.Pristine, funded = t.Fund(b.Pristine, agent, wallet(t))
 			// A setup call may have given the agent what storage cannot.
