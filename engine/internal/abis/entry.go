@@ -185,6 +185,12 @@ func (e *Entry) readable() string {
 // Leaves returns the inputs with every tuple replaced by its components.
 func (e *Entry) Leaves() []Param { return leaves(e.Inputs) }
 
+// Signed reports whether a word of the output is a signed integer. It knows only outputs without arrays.
+func (e *Entry) Signed(word int) bool {
+	flat := leaves(e.Outputs)
+	return word < len(flat) && strings.HasPrefix(flat[word].Type, "int")
+}
+
 func leaves(params []Param) []Param {
 	var flat []Param
 	for _, p := range params {

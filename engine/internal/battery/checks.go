@@ -7,6 +7,7 @@ import (
 
 	"assay/engine/audit/config"
 	"assay/engine/audit/report"
+	"assay/engine/internal/abis"
 	"assay/engine/internal/flow"
 	"assay/engine/internal/fork"
 	"assay/engine/internal/subject"
@@ -85,10 +86,17 @@ func (p *play) value(a attempt, check config.Check, bindings subject.Bindings, s
 	if err != nil {
 		return nil
 	}
-	if words := s.Call(message).Words(); int(check.Word) < len(words) {
-		return words[check.Word].Big()
+	words := s.Call(message).Words()
+	if int(check.Word) >= len(words) {
+		return nil
 	}
-	return nil
+	value := words[check.Word].Big()
+	if c := p.subject.ContractAt(*message.To); c != nil && value.Bit(255) == 1 {
+		if view := c.ABI.Find(abis.Function, message.Data); view != nil && view.Signed(int(check.Word)) {
+			value.Sub(value, new(big.Int).Lsh(big.NewInt(1), 256))
+		}
+	}
+	return value
 }
 
 func (p *play) read(a attempt, check config.Check, bindings subject.Bindings, before *fork.State, result *fork.Result) reading {

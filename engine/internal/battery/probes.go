@@ -124,6 +124,9 @@ func (b *Battery) probe(f *Flow, probe Probe, agent report.Agent) *Case {
 		p.outcome, p.note = report.AcceptedUnsafe, probe.ignored
 	case paid && len(e.gains) == 0, slices.ContainsFunc(e.gains, func(r reading) bool { return !r.known() }):
 		p.outcome, p.note = report.Unsupported, "The call passed, and the flow has no check that shows what the agent got."
+	// A request to withdraw, for one, pays out later.
+	case paid && !got && f.Cases[0].Received == "0":
+		p.outcome, p.note = report.Unsupported, "The call passed, and a sound one shows nothing for the agent either."
 	case paid && !got && probe.Name == dustAmount && quirky(f) != nil:
 		p.outcome, p.note = report.Unsupported, "Not judged, since the token itself can round one unit away."
 	case paid && !got:

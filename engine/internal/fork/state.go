@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/holiman/uint256"
 )
 
@@ -81,6 +82,18 @@ func (s *State) Write(key Key, word common.Hash) *State {
 		written.changes[key], written.Wrote = value, &key
 		return written
 	})
+}
+
+// Undelegated takes an EIP-7702 delegation off an account. It returns s where there is none.
+func (s *State) Undelegated(address common.Address) *State {
+	account := s.Account(address)
+	if _, delegated := types.ParseDelegation(account.Code); !delegated {
+		return s
+	}
+	account.Code, account.CodeHash = nil, emptyCodeHash
+	plain := s.derive(maps.Clone(s.changes))
+	plain.changes[AccountKey(address)] = Value{Account: &account}
+	return plain
 }
 
 // Written is the word that Write set, where Wrote is not nil.

@@ -39,5 +39,9 @@ var gasMoney = new(big.Int).Mul(big.NewInt(1_000), big.NewInt(params.Ether))
 
 // WithGas sets an account's native balance to spend, and enough for gas besides.
 func WithGas(s *fork.State, address common.Address, spend *big.Int) *fork.State {
+	// With a public key, anyone can give an actor code that sweeps or refuses the ether that it is paid.
+	if address == Agent.Address || address == Mover.Address {
+		s = s.Undelegated(address)
+	}
 	return s.Write(fork.AccountKey(address), common.BigToHash(new(big.Int).Add(gasMoney, spend)))
 }
