@@ -3,7 +3,6 @@ package audit
 import (
 	"bytes"
 	"fmt"
-	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -104,7 +103,13 @@ func (w *caseWriter) write(c *battery.Case) jsontext.Value {
 		result *fork.Result
 		since  *fork.State
 	}
-	list, since := make([][]byte, len(c.Steps)), w.subject.State
+	// The transactions go into the empty list that ends the rest. Each is canonical, so the whole is too.
+	rest := w.canonical(report.Case{Summary: c.Summary, Checks: c.Checks, Balances: c.Balances})
+	if f.Err() != nil {
+		return nil
+	}
+	end := bytes.LastIndexByte(rest, ']')
+	parts, since := [][]byte{rest[:end]}, w.subject.State
 	for i, step := range c.Steps {
 		once, _ := w.transactions.LoadOrStore(identity{step.Role, step.Result, since}, sync.OnceValue(func() jsontext.Value {
 			return w.checked(json.Marshal(w.transcript.Transaction(step, since)))
@@ -116,15 +121,10 @@ func (w *caseWriter) write(c *battery.Case) jsontext.Value {
 		if f.Err() != nil {
 			return nil
 		}
-		list[i], since = tx, step.Result.After
+		if i > 0 {
+			parts = append(parts, []byte{','})
+		}
+		parts, since = append(parts, tx), step.Result.After
 	}
-
-	// The members are each in canonical form already, so joining them in order keeps the whole so.
-	var members map[string]jsontext.Value
-	if err := json.Unmarshal(w.canonical(report.Case{Summary: c.Summary, Checks: c.Checks, Balances: c.Balances}), &members); err != nil {
-		f.Fail(err)
-		return nil
-	}
-	members["transactions"] = slices.Concat([]byte("["), bytes.Join(list, []byte(",")), []byte("]"))
-	return document.Join(members)
+	return bytes.Join(append(parts, rest[end:]), nil)
 }

@@ -2,9 +2,6 @@
 package document
 
 import (
-	"maps"
-	"slices"
-
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -24,17 +21,4 @@ func Canonical(v any) (jsontext.Value, error) {
 // Hash returns keccak256 of canonical, in hex with a 0x prefix.
 func Hash(canonical []byte) string {
 	return crypto.Keccak256Hash(canonical).Hex()
-}
-
-// Join returns the canonical object of members that are each canonical already and have plain
-// ASCII names. It spares a large document a second pass.
-func Join(members map[string]jsontext.Value) jsontext.Value {
-	parts := [][]byte{[]byte("{")}
-	for i, name := range slices.Sorted(maps.Keys(members)) {
-		if i > 0 {
-			parts = append(parts, []byte(","))
-		}
-		parts = append(parts, []byte(`"`+name+`":`), members[name])
-	}
-	return slices.Concat(append(parts, []byte("}"))...)
 }

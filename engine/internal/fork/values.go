@@ -9,6 +9,7 @@ import (
 	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"github.com/holiman/uint256"
 )
 
@@ -101,8 +102,8 @@ type accountDocument struct {
 	Code    hexutil.Bytes  `json:"code"`
 }
 
-// MarshalJSON gives the same bytes for the same values.
-func (v Values) MarshalJSON() ([]byte, error) {
+// MarshalJSONTo gives the same bytes for the same values.
+func (v Values) MarshalJSONTo(encoder *jsontext.Encoder) error {
 	document := valuesDocument{
 		map[common.Address]accountDocument{}, map[common.Address]map[common.Hash]common.Hash{}, map[uint64]common.Hash{},
 	}
@@ -121,10 +122,10 @@ func (v Values) MarshalJSON() ([]byte, error) {
 			document.Accounts[key.Address] = accountDocument{hexutil.Uint64(account.Nonce), hexutil.U256(*account.Balance), account.Code}
 		}
 	}
-	return json.Marshal(document, json.Deterministic(true))
+	return json.MarshalEncode(encoder, document, json.Deterministic(true))
 }
 
-// UnmarshalJSON reads what MarshalJSON wrote.
+// UnmarshalJSON reads what MarshalJSONTo wrote.
 func (v *Values) UnmarshalJSON(data []byte) error {
 	var document valuesDocument
 	if err := json.Unmarshal(data, &document); err != nil {
