@@ -115,6 +115,14 @@ func TestTheFormWorksWithoutJavaScript(t *testing.T) {
 	if proposed.Get("contracts[0].creationBytecode") == "" || !strings.Contains(proposed.Get("contracts[0].abi"), "function deposit(") {
 		t.Errorf("the proposal holds %.300q", proposed.Encode())
 	}
+	router := uniswap(t).Contracts[0].Address
+	paired := audits.Posted(press(site, blank, "propose", "chain", "sandbox", "contracts[0].name", "router", "contracts[0].address", router,
+		"propose-artifact", compiled(t, "CleanVault")).Expect(http.StatusOK).Page())
+	if paired.Get("contracts[0].address") != router || paired.Get("contracts[0].abi") == "" || paired.Get("contracts[0].creationBytecode") != "" {
+		t.Errorf("an ABI for the drafted address gave %.300q", paired.Encode())
+	}
+	again := press(site, blank, "propose", "chain", "sandbox", "contracts[0].name", "router", "contracts[0].address", router)
+	holds(t, again.Expect(http.StatusOK).Page().Find("#proposal"), "2 flows proposed")
 	refused := press(site, form, "propose", "propose-chain", "sandbox", "propose-address", "0x"+strings.Repeat("12", 20)).Expect(http.StatusUnprocessableEntity).Page()
 	holds(t, refused.Find("#propose-address-notes"), "no code")
 	if kept := audits.Posted(refused).Get("flows[0].id"); kept != "sell-gold" {

@@ -41,26 +41,28 @@ func (p pages) propose(c echo.Context, e *editor) error {
 	return e.load(proposal.Config)
 }
 
-// subject is the address or the artifact that was given. With neither, it is the draft's only
-// contract, so that an artifact can be proposed again once its constructor has arguments.
+// subject is the address or the artifact that was given. What is missing comes from the draft's only
+// contract: its address, for an ABI that no registry had, or all of it, once its constructor has arguments.
 func (e *editor) subject(c echo.Context) (audit.Subject, error) {
 	contract, err := uploaded(c, proposeArtifact)
-	if e.Address != "" {
-		contract.Address, contract.CreationBytecode = e.Address, ""
-	}
-	if err != nil || e.Address != "" || contract.ABI != nil {
-		return audit.Subject{Chain: e.Chain, Contract: contract}, err
-	}
-	text, err := e.config()
-	if err != nil {
-		return audit.Subject{}, err
+	if err != nil || e.Address != "" {
+		return audit.Subject{Chain: e.Chain, Contract: config.Contract{Address: e.Address, ABI: contract.ABI}}, err
 	}
 	// A draft with no flows yet is invalid as a whole, and the engine checks the contract again.
+	text, _ := e.config()
 	drafted, _ := config.Parse([]byte(text))
-	if len(drafted.Contracts) != 1 {
+	lone := len(drafted.Contracts) == 1
+	switch {
+	case contract.ABI == nil && !lone:
 		return audit.Subject{}, run.Problems{{Field: proposeAddress, Message: "is needed, unless you upload an artifact"}}
+	case contract.ABI == nil:
+		contract = drafted.Contracts[0]
+	case lone && drafted.Contracts[0].Address != "" && len(drafted.Flows) == 0:
+		contract.Address, contract.CreationBytecode = drafted.Contracts[0].Address, ""
+	default:
+		return audit.Subject{Chain: e.Chain, Contract: contract}, nil
 	}
-	return audit.Subject{Chain: drafted.Chain, Block: drafted.Block, Contract: drafted.Contracts[0]}, nil
+	return audit.Subject{Chain: drafted.Chain, Block: drafted.Block, Contract: contract}, nil
 }
 
 // refusal puts the engine's lasting errors, which are all fit to show, beside the fields that asked.
