@@ -92,7 +92,7 @@ func TestFromTheFormToASharedReport(t *testing.T) {
 	stranger.Open(bare)
 	stranger.Inspect("not-found")
 	b.Open(site.URL + "/runs")
-	b.Wait(`tbody a[href^="` + strings.TrimPrefix(bare, site.URL) + `"]`)
+	b.Wait(`#runs a[href^="` + strings.TrimPrefix(bare, site.URL) + `"]`)
 	b.Inspect("your-runs")
 }
 

@@ -71,7 +71,7 @@ func TestTheCachedPageNeverCrossesVisitors(t *testing.T) {
 	sees(stranger, link, false, link)
 	stranger.Get(path).Expect(http.StatusNotFound)
 	stranger.PostForm(strings.Replace(link, "?", "/delete?", 1), nil).Expect(http.StatusForbidden)
-	if owner.Get("/runs").Page().Find("tbody tr").Length() != 1 || stranger.Get("/runs").Page().Find("tbody tr").Length() != 0 {
+	if owner.Get("/runs").Page().Find("#runs li").Length() != 1 || stranger.Get("/runs").Page().Find("#runs li").Length() != 0 {
 		t.Error("the list of runs is not this browser's alone")
 	}
 	owner.Get(api + strings.TrimPrefix(path, pages)).Expect(http.StatusNotFound)
