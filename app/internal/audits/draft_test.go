@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"pgregory.net/rapid"
 
+	"assay/app/internal/web"
 	"assay/casestudies"
 	"assay/engine/audit/config"
 )
@@ -34,7 +35,7 @@ func Posted(page *goquery.Document) url.Values {
 
 // throughTheFields takes JSON to the fields view, through its HTML and a post, and back to JSON.
 func throughTheFields(t rapid.TB, text string) (string, bool) {
-	e := pages{}.newEditor()
+	e := pages{Section: &web.Section{}}.newEditor()
 	e.AsJSON, e.Text = true, text
 	if e.view(false) != nil {
 		return "", false
@@ -44,7 +45,7 @@ func throughTheFields(t rapid.TB, text string) (string, bool) {
 		t.Fatal(err)
 	}
 	page, _ := goquery.NewDocumentFromReader(strings.NewReader(html.String()))
-	e = pages{}.newEditor()
+	e = pages{Section: &web.Section{}}.newEditor()
 	e.read(Posted(page))
 	if err := e.view(true); err != nil {
 		t.Fatalf("%v, from %s", err, text)
