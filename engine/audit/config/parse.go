@@ -10,6 +10,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/shopspring/decimal"
+	"golang.org/x/text/unicode/norm"
 
 	"assay/engine/internal/abis"
 	"assay/engine/internal/document"
@@ -114,7 +115,7 @@ func (v *validator) count(path string, n, least, most int) bool {
 
 func (v *validator) text(path string, text *string, most int) {
 	hidden := func(r rune) bool { return unicode.IsControl(r) || unicode.Is(unicode.Bidi_Control, r) }
-	switch *text = strings.Join(strings.Fields(*text), " "); {
+	switch *text = strings.Join(strings.Fields(norm.NFC.String(*text)), " "); {
 	case *text == "":
 		v.Addf(path, "is required")
 	case utf8.RuneCountInString(*text) > most:
@@ -150,7 +151,7 @@ func (v *validator) oneOf(path string, word *string, choices []string) bool {
 }
 
 func fold(word string, choices []string) (string, bool) {
-	i := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(word, choice) })
+	i := slices.IndexFunc(choices, func(choice string) bool { return strings.EqualFold(norm.NFC.String(word), choice) })
 	if i < 0 || word == "" {
 		return "", false
 	}

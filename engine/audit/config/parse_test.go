@@ -71,6 +71,12 @@ func TestSpellingsOfOneConfigHaveOneNormalForm(t *testing.T) {
 	}
 }
 
+func TestAnAccentIsTheSameComposedOrNot(t *testing.T) {
+	if composed, apart := edit(t, "Sample", "Caf\u00e9", "USDC", "\u00e9UR"), edit(t, "Sample", "Cafe\u0301", "USDC", "e\u0301UR"); normal(t, composed) != normal(t, apart) {
+		t.Error("the two spellings have different normal forms")
+	}
+}
+
 func TestEachProblemNamesItsField(t *testing.T) {
 	for _, tc := range []struct{ old, new, field, says string }{
 		{router, router[:41], "contracts[0].address", "40 hex digits"},
