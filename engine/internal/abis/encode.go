@@ -112,13 +112,14 @@ func assignItems(target reflect.Value, t abi.Type, components []Param, arg any) 
 	}
 
 	count := len(components)
-	if t.T == abi.SliceTy {
+	switch t.T {
+	case abi.SliceTy:
 		count = len(items)
 		if float64(count)*words([]Param{{Type: t.Elem.String(), Components: components}}, 1) > maxWords {
 			return fmt.Errorf("takes more than %d words", maxWords)
 		}
 		target.Set(reflect.MakeSlice(target.Type(), count, count))
-	} else if t.T == abi.ArrayTy {
+	case abi.ArrayTy:
 		count = t.Size
 	}
 	if len(items) != count {

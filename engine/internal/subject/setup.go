@@ -71,8 +71,9 @@ func (s *Subject) setup(problems *run.Problems) {
 				continue
 			}
 			// A copy, since a later setup call can change how the token behaves.
-			studied, funded := *t, false
+			studied := *t
 			studied.Study(WithGas(s.State, s.Agent, common.Big0), s.Agent, Mover.Address, amount)
+			var funded bool
 			if s.State, funded = studied.Fund(s.State, from, amount); !funded {
 				problems.Addf(path+".balances."+symbol, "%s cannot be funded by writing its storage", symbol)
 				return
