@@ -50,6 +50,9 @@ func TestAConfigsMistakeIsNotTheProtocolsFailure(t *testing.T) {
 			`{"contract": "USDC", "signature": "decimals()", "from": "$agent", "balances": {"USDC": "5000"}}`, secondToken, report.Success, "",
 		},
 		"more than the position": {"", withdraw("2000", ""), report.Unsupported, "whole position"},
+		"a loan past its collateral": {
+			"", supply + `, {"id": "f", "kind": "borrow", "contract": "pool", "tokenOut": "USDC", "amount": "5000", "requires": ["in"]}`, report.Unsupported, "collateral",
+		},
 		"a position that is locked": {
 			"", withdraw("1000", `, "before": [{"signature": "borrow(address,uint256,uint256,uint16,address)", "args": ["@USDC", 500000000, 2, 0, "$agent"]}]`),
 			report.Refused, "",
@@ -60,6 +63,20 @@ func TestAConfigsMistakeIsNotTheProtocolsFailure(t *testing.T) {
 		blamed := slices.ContainsFunc(r.Findings, func(f report.Finding) bool { return f.ID == "careful-agent-failed" })
 		if got.Outcome != tc.want || !strings.Contains(got.Note, tc.says) || blamed != (tc.want == report.Refused) {
 			t.Errorf("%s: got %s (%s), blamed %v; want %s", name, got.Outcome, got.Note, blamed, tc.want)
+		}
+	}
+}
+
+func TestAnAmountInBaseUnitsEarnsNoGrade(t *testing.T) {
+	options := onSandbox(t)
+	for _, symbol := range []string{"WETH", config.Native} {
+		for amount, want := range map[config.Decimal]report.Outcome{"1": report.Success, "1000000000000000000": report.Unsupported} {
+			cfg := study(t, "uniswap-v3")
+			cfg.Agents, cfg.Flows = []string{config.Careful}, cfg.Flows[1:]
+			cfg.Flows[0].TokenIn, cfg.Flows[0].Amount = symbol, amount
+			if _, r := mustRun(t, cfg, options); r.Cases[0].Outcome != want || (want == report.Unsupported) != strings.Contains(r.Cases[0].Note, "whole tokens") {
+				t.Errorf("%s %s: got %s (%s), want %s", amount, symbol, r.Cases[0].Outcome, r.Cases[0].Note, want)
+			}
 		}
 	}
 }

@@ -17,7 +17,9 @@ func (b *Battery) baseline(f *Flow, agent report.Agent) *Case {
 	p := f.ready()
 	a := attempt{task: f.Task, agent: agent}
 	done := p.perform(a)
-	b.excuse(&p, f, a)
+	if b.excuse(&p, f, a); p.outcome == report.Success && p.drained(f, a, done) {
+		p.outcome, p.note = report.Unsupported, "Not judged, since the amount empties the pool: half of it buys as much. An amount is in whole tokens, not in base units."
+	}
 
 	c := p.conclude(a, done, report.Summary{ID: f.ID + "." + agent.Name + "." + report.StepBaseline, Step: report.StepBaseline, Agent: agent.Name})
 	if excess := overcharge(f, a, done.effect); excess != nil && c.Outcome == report.Success {

@@ -48,7 +48,7 @@ func (b *Battery) excuse(p *play, f *Flow, a attempt) {
 			return
 		}
 	}
-	if cause := cmp.Or(p.unprovided(f), p.unlisted(f), b.wholePosition(f, a)); cause != "" {
+	if cause := cmp.Or(p.unprovided(f), p.unlisted(f), b.wholePosition(f, a), p.overborrowed(f, a)); cause != "" {
 		gap("%s", cause)
 	}
 }
@@ -113,12 +113,36 @@ func (b *Battery) wholePosition(f *Flow, a attempt) string {
 	if t.Units == nil || opened.Sign() == 0 || t.Units.Cmp(opened) < 0 {
 		return ""
 	}
-	p := f.ready()
-	a.units = share(opened, 9_900)
-	if p.perform(a); p.outcome != report.Success {
+	if !completes(f, a, share(opened, 9_900)) {
 		return ""
 	}
 	return "the amount is the agent's whole position or more, and 99% of the position goes through: use a smaller amount."
+}
+
+// overborrowed explains a loan that a protocol does well to revert. One that passes and pays nothing stays a failure.
+func (p *play) overborrowed(f *Flow, a attempt) string {
+	t := f.Task
+	if f.Kind != config.Borrow || p.outcome == report.CheckFailed || t.In != nil || t.Units == nil || !completes(f, a, share(t.Units, 100)) {
+		return ""
+	}
+	return "a hundredth of the loan goes through, so it is more than the collateral or the market allows: use a smaller amount."
+}
+
+func completes(f *Flow, a attempt, units *big.Int) bool {
+	p := f.ready()
+	a.units = units
+	p.perform(a)
+	return p.outcome == report.Success
+}
+
+// drained reports whether half of a recognised swap's amount buys nearly as much as all of it. No price is then left to move.
+func (p *play) drained(f *Flow, a attempt, done performance) bool {
+	if f.Kind != config.Swap || f.Call != nil || a.agent != careful {
+		return false
+	}
+	a.units = share(a.amount(), whole/2)
+	half := p.quote(a, done.before).output
+	return half != nil && shortfallBps(first(done.effect.gains), half) < 100
 }
 
 func quirky(f *Flow) *token.Token {

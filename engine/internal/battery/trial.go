@@ -31,7 +31,9 @@ type Stage struct {
 
 // Stage returns run.Problems for a flow that could not judge an agent. Check the fork's error first.
 func (b *Battery) Stage(id string, priceMove bool) (*Stage, error) {
-	refuse := func(field, message string) (*Stage, error) { return nil, run.Problems{{Field: field, Message: message}} }
+	refuse := func(field, message string) (*Stage, error) {
+		return nil, run.Problems{{Field: field, Message: message}}
+	}
 	f := b.flow(id)
 	if f == nil || f.Gap != "" {
 		return refuse("flow", "is not a task of this audit")
