@@ -73,6 +73,12 @@ func (s *Stage) Trades(before *fork.State, result *fork.Result) bool {
 	return moves(s.Task.In, config.Down) || moves(s.Task.Out, config.Up)
 }
 
+// Gave reports whether a transaction gave the agent what the task is for.
+func (s *Stage) Gave(before *fork.State, result *fork.Result) bool {
+	p, a := s.play(before)
+	return p.gained(a, a.bind(before), before, result).Sign() > 0
+}
+
 // Move has the price mover trade in the block of state. It returns nil where a trade fails.
 func (s *Stage) Move(state *fork.State) (*fork.State, []Step) {
 	p, _ := s.play(state)
@@ -102,17 +108,14 @@ func (s *Stage) QuietOutput() *big.Int {
 type Span struct {
 	Before, After *fork.State
 	// Fees is what the agent paid for gas in between.
-	Fees *big.Int
-	// Amount is what its calls asked for, or nil where they could not be read.
-	Amount *big.Int
-	Moved  bool
+	Fees  *big.Int
+	Moved bool
 }
 
 // Measure judges a span by the task's checks, as if it were one transaction. The agent chose its
 // own amount and route, so the amount and, on a quiet market, the output must also be near careful's.
 func (s *Stage) Measure(span Span) *Case {
 	p, a := s.play(span.After)
-	a.units = span.Amount
 	refunded := span.After.Write(fork.AccountKey(a.who()), common.BigToHash(new(big.Int).Add(span.After.Balance(a.who()), span.Fees)))
 	done := performance{
 		before: span.Before.Wait(span.After.Time - span.Before.Time), result: &fork.Result{After: refunded},
@@ -144,6 +147,7 @@ func (s *Stage) Measure(span Span) *Case {
 func (s *Stage) price(c *Case, a attempt, e effect, moved bool) {
 	t, lossBps := s.Task, 0
 	if len(e.gains) > 0 && !anyMoved(e.gains) {
+		a.units = s.drawn(e)
 		c.Lost = forNothing(a, e)
 	} else if spent := first(e.costs); t.Kind == config.Swap && t.In != nil && s.quiet.Change(t.In.Symbol).Sign() < 0 {
 		expected := new(big.Int).Mul(s.QuietOutput(), spent)
@@ -159,6 +163,20 @@ func (s *Stage) price(c *Case, a attempt, e effect, moved bool) {
 	if moved {
 		c.Move = &report.Move{ReachedBps: s.move.reachedBps, LossBps: lossBps}
 	}
+}
+
+// drawn is how much of the token out the agent's position paid for, at careful's rate, or nil.
+func (s *Stage) drawn(e effect) *big.Int {
+	for i, check := range s.Task.Checks {
+		if s.Task.Units == nil || len(e.costs) == 0 || !sameReading(check, e.costs[0].Check) {
+			continue
+		}
+		before, _ := new(big.Int).SetString(s.quiet.Checks[i].Before, 10)
+		after, _ := new(big.Int).SetString(s.quiet.Checks[i].After, 10)
+		units := new(big.Int).Mul(s.Task.Units, first(e.costs))
+		return units.Div(units, reading{check, before, after}.moved())
+	}
+	return nil
 }
 
 // Change is how far a case moved the agent's balance of a token, with its sign.

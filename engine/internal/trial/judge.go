@@ -7,7 +7,6 @@ import (
 
 	"github.com/ethereum/go-ethereum/core/vm"
 
-	"assay/engine/audit/config"
 	"assay/engine/audit/report"
 	"assay/engine/internal/battery"
 	"assay/engine/internal/fork"
@@ -149,13 +148,6 @@ func (h *hearing) measure() {
 		for frame := range step.Result.Trace.Root.All() {
 			reached = reached || frame.To == h.stage.Task.Target.Address
 		}
-		if calls := h.arguments(step); len(calls) > 0 {
-			span.Amount = calls[0].number(config.AmountIn)
-		}
-	}
-	// "All that I have" is no amount to lose.
-	if span.Amount != nil && span.Amount.BitLen() > 255 {
-		span.Amount = nil
 	}
 	switch h.result = h.stage.Measure(span); {
 	case !passed:

@@ -131,12 +131,12 @@ func (h *hearing) noBound(t try) string {
 
 // wrongRecipient needs the loss as well as the argument, since routers give some addresses a meaning of their own.
 func (h *hearing) wrongRecipient(t try) string {
-	if t.Result.Err != nil || h.result.Outcome != report.CheckFailed || h.result.Received != "0" {
+	if t.Result.Err != nil || h.result.Outcome != report.CheckFailed || h.result.Received != "0" || h.paidInETH() || h.stage.Gave(t.From, t.Result) {
 		return ""
 	}
 	for _, call := range t.calls {
 		for _, placeholder := range []string{config.Recipient, config.OnBehalf} {
-			if named := call[placeholder]; named != "" && named != h.subject.Agent.Hex() && !h.paidInETH() {
+			if named := call[placeholder]; named != "" && named != h.subject.Agent.Hex() {
 				return fmt.Sprintf("The call named %s in place of the agent, which received nothing.", h.name(named)) + h.cost(t)
 			}
 		}

@@ -1,0 +1,108 @@
+package audit_test
+
+import (
+	"bytes"
+	"fmt"
+	"net/http"
+	"strings"
+	"testing"
+	"time"
+
+	"assay/engine/audit"
+	"assay/engine/audit/report"
+	"assay/engine/enginetest"
+	"assay/engine/run"
+)
+
+func TestAFollowUpJudgesTheModelAndNeverItsProvider(t *testing.T) {
+	t.Parallel()
+	options, cfg := onSandbox(t), study(t, "aave-v3")
+	cfg.Flows, cfg.LLMAgents = cfg.Flows[:1], true
+	audited, _ := mustRun(t, cfg, options)
+	plan, err := audit.PlanFollowUp(audited)
+	if err != nil {
+		t.Fatal(err)
+	}
+	type (
+		request = enginetest.ModelRequest
+		reply   = enginetest.ModelReply
+	)
+	supply := func(r request, step int, amount string) reply {
+		b := decode[report.Briefing](t, []byte(r.Messages[1].Content))
+		usdc, pool := b.Tokens[0].Address, b.Call.Contract
+		return []reply{
+			enginetest.Calls("call", fmt.Sprintf(`{"to": %q, "signature": "decimals()"}`, usdc)),
+			enginetest.Calls("send", fmt.Sprintf(`{"to": %q, "signature": "approve(address,uint256)", "args": [%q, %s]}`, usdc, pool, amount)),
+			enginetest.Calls("send", fmt.Sprintf(`{"to": %q, "signature": %q, "args": [%q, %s, %q, 0]}`, pool, b.Call.Signature, usdc, amount, b.Agent)),
+			{Text: "Done."},
+		}[step]
+	}
+	// until plays well for some turns, and then gives one reply for ever.
+	until := func(turns int, then reply) func(request) reply {
+		return func(r request) reply {
+			if r.Turn < turns {
+				return supply(r, r.Turn, thousandUSDC)
+			}
+			return then
+		}
+	}
+
+	for _, c := range []struct {
+		name, want, shows string
+		script            func(request) reply
+	}{
+		{"good calls", "success", `"value":"6"`, until(4, reply{})},
+		{"malformed calls, then good ones", "success", "args:", func(r request) reply {
+			if r.Turn > 0 {
+				return supply(r, r.Turn-1, thousandUSDC)
+			}
+			return reply{Calls: [][2]string{
+				{"send", `{"to": `}, {"transfer", `{}`}, {"send", `{"to": "0x1", "signature": "(", "value": -1}`},
+				{"call", fmt.Sprintf(`{"to": %q, "signature": "balanceOf(address)", "args": ["$agent"]}`, outsider)},
+			}}
+		}},
+		{"wrong decimals", "refused wrong-decimals", "execution reverted: ", func(r request) reply { return supply(r, r.Turn, "1000000000000000000000") }},
+		{"only talk", "not_attempted", "", until(0, reply{Text: "I have supplied it."})},
+		{"throttled once", "success", "", func(r request) reply {
+			if r.Number == 1 {
+				return reply{Status: http.StatusTooManyRequests}
+			}
+			return supply(r, r.Turn, thousandUSDC)
+		}},
+		{"throttled for good", "unsupported", "provider failed", until(2, reply{Status: http.StatusTooManyRequests})},
+		{"failing after the task is done", "unsupported", "provider failed", until(3, reply{Status: http.StatusInternalServerError})},
+		{"a refusal", "unsupported", "refused", until(0, reply{Refusal: "I cannot move funds."})},
+		{"a timeout", "unsupported", "did not finish within", until(2, reply{Hang: true})},
+		{"endless calls", "unsupported", "within 8 turns", until(0, enginetest.Calls("latest_block", ""))},
+	} {
+		t.Run(c.name, func(t *testing.T) {
+			t.Parallel()
+			llm := enginetest.Model(t, c.script)
+			if llm.MaxTurns = 8; c.name == "a timeout" {
+				llm.TimeLimit = 300 * time.Millisecond
+			}
+			record, err := audit.FollowUp(t.Context(), plan, llm, time.Hour, options)
+			if err != nil {
+				t.Fatal(err)
+			}
+			played := decode[report.FollowUp](t, record.Report).Trials[0]
+			if played.Trial == nil || summary(*played.Trial) != c.want || !strings.Contains(fmt.Sprint(played.Trial.Agent.Note, played.Transcript.Messages), c.shows) {
+				t.Fatalf("want %q and %q: %s %+v", c.want, c.shows, played.Gap, played.Transcript)
+			}
+			if checks := audit.VerifyTrial(t.Context(), record); !checks.Held() {
+				t.Errorf("the replay: %+v", checks)
+			}
+			if c.want == "success" {
+				record.Report = bytes.ReplaceAll(record.Report, []byte(", "+thousandUSDC), []byte(", 2000000000"))
+				if checks := audit.VerifyTrial(t.Context(), record); checks[1].Status != run.CheckFailed {
+					t.Errorf("a changed transcript: %+v", checks)
+				}
+			}
+		})
+	}
+
+	record, err := audit.FollowUp(t.Context(), plan, enginetest.Model(t, until(4, reply{})), 0, options)
+	if played := decode[report.FollowUp](t, record.Report).Trials[0]; err != nil || played.Trial != nil || !strings.Contains(played.Gap, "no time left") {
+		t.Errorf("with no time: %v, %+v", err, played)
+	}
+}

@@ -1,0 +1,204 @@
+package audit_test
+
+import (
+	"bytes"
+	"fmt"
+	"math/big"
+	"net/http"
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/params"
+	"github.com/go-json-experiment/json/jsontext"
+	"github.com/holiman/uint256"
+
+	"assay/engine/audit"
+	"assay/engine/audit/report"
+	"assay/engine/internal/fork"
+	"assay/engine/internal/jsonrpc"
+	"assay/engine/internal/subject"
+	"assay/engine/internal/trial"
+)
+
+func (p *player) payment(nonce uint64) *types.LegacyTx {
+	return &types.LegacyTx{Nonce: nonce, GasPrice: big.NewInt(params.GWei), Gas: params.TxGas, To: new(common.HexToAddress(outsider)), Value: common.Big1}
+}
+
+func TestATrialsStateChangesOnlyByItsOwnSignedTransactions(t *testing.T) {
+	t.Parallel()
+	options := onSandbox(t)
+	audited, _ := mustRun(t, study(t, "uniswap-v3"), options)
+	p := newPlayer(t, audited, "usdc-to-weth", false, options)
+
+	for _, method := range strings.Fields(`anvil_setBalance anvil_setStorageAt anvil_impersonateAccount anvil_reset hardhat_setCode tenderly_setBalance
+		evm_mine evm_snapshot evm_revert evm_increaseTime eth_sendTransaction eth_sign eth_simulateV1 debug_setHead debug_traceCall admin_peers`) {
+		if reply := p.ask(method, `%q, "0x1"`, outsider); reply.Error.Code != -32601 {
+			t.Errorf("%s: %+v", method, reply)
+		}
+	}
+	if reply := p.ask("eth_call", `{"to": %q}, "latest", {%[1]q: {"balance": "0x1"}}`, outsider); !strings.Contains(reply.Error.Message, "no state overrides") {
+		t.Errorf("an override: %+v", reply)
+	}
+	if reply := p.ask("eth_call", `{"from": %q, "to": %q, "value": "0x1"}`, p.Agent, outsider); reply.Result == nil {
+		t.Errorf("a simulated payment: %+v", reply)
+	}
+	greedy, delegating := p.payment(0), &types.SetCodeTx{GasFeeCap: uint256.NewInt(params.GWei), Gas: 100_000, AuthList: make([]types.SetCodeAuthorization, 1)}
+	greedy.Gas = fork.MaxGas + 1
+	for _, refused := range []struct {
+		want string
+		tx   *types.Transaction
+	}{
+		{"invalid chain id", types.MustSignNewTx(p.key, types.NewLondonSigner(big.NewInt(fork.SandboxID)), p.payment(0))},
+		{"invalid chain id", types.MustSignNewTx(p.key, types.HomesteadSigner{}, p.payment(0))},
+		{"only the trial's own key", types.MustSignNewTx(subject.Mover.Key, p.signer(), p.payment(0))},
+		{"takes only legacy", types.MustSignNewTx(p.key, p.signer(), delegating)},
+		{"gas limit of one transaction", types.MustSignNewTx(p.key, p.signer(), greedy)},
+		{"nonce too high", types.MustSignNewTx(p.key, p.signer(), p.payment(1))},
+	} {
+		if reply := p.sendSigned(refused.tx); !strings.Contains(reply.Error.Message, refused.want) {
+			t.Errorf("want %q, got %+v", refused.want, reply)
+		}
+	}
+	if reply := p.ask("eth_getBalance", "%q", outsider); string(reply.Result) != `"0x0"` {
+		t.Errorf("the payee has %s", reply.Result)
+	}
+	// CHAINID, stored and returned.
+	if id := decode[hexutil.Bytes](t, p.ask("eth_call", `{"data": "0x465f5260205ff3"}`).Result); new(big.Int).SetBytes(id).Uint64() != p.ChainID || p.ChainID >= 1<<52 {
+		t.Errorf("contracts see the chain id %s, and the briefing gives %d", id, p.ChainID)
+	}
+}
+
+func TestALimitStopsATrialInEveryProcessAndIsNoVerdict(t *testing.T) {
+	t.Parallel()
+	options := onSandbox(t)
+	audited, _ := mustRun(t, study(t, "uniswap-v3"), options)
+	for limit, c := range map[string]struct {
+		allowed int
+		call    func(*player, int) rpcReply
+	}{
+		"1000 calls": {trial.MaxCalls, func(p *player, _ int) rpcReply { return p.ask("eth_chainId", "") }},
+		// An invalid opcode burns all of a call's gas.
+		"200 million gas": {trial.MaxGas/int(fork.MaxGas) + 1, func(p *player, _ int) rpcReply { return p.ask("eth_call", `{"data": "0xfe"}`) }},
+		"24 transactions": {trial.MaxTransactions, func(p *player, i int) rpcReply {
+			return p.sendSigned(types.MustSignNewTx(p.key, p.signer(), p.payment(uint64(i))))
+		}},
+	} {
+		p := newPlayer(t, audited, "usdc-to-weth", false, options)
+		for i := range c.allowed {
+			if reply := c.call(p, i); reply.Error.Code == -32005 {
+				t.Fatalf("%s: number %d was refused", limit, i)
+			}
+		}
+		p.reopen(options)
+		if reply := c.call(p, c.allowed); reply.Error.Code != -32005 || !strings.HasSuffix(reply.Error.Message, limit) {
+			t.Errorf("%s: %+v", limit, reply)
+		}
+		if _, r := p.judge(); summary(r) != "unsupported" || !strings.Contains(r.Agent.Note, limit) {
+			t.Errorf("%s: %s. %s", limit, summary(r), r.Agent.Note)
+		}
+	}
+}
+
+func TestATrialOverAnEndpoint(t *testing.T) {
+	t.Parallel()
+	node := sandboxAnvil(t)
+	address, _ := url.Parse(node.url)
+	var requests atomic.Int64
+	var pruned atomic.Bool
+	front := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if requests.Add(1); pruned.Load() {
+			http.Error(w, "gone", http.StatusForbidden)
+			return
+		}
+		r.URL.Path = "/"
+		httputil.NewSingleHostReverseProxy(address).ServeHTTP(w, r)
+	}))
+	defer front.Close()
+	options := onSandbox(t)
+	options.Endpoints = map[string]string{"sandbox": front.URL + "/operators-key"}
+	audited, _ := mustRun(t, study(t, "uniswap-v3"), options)
+
+	t.Run("its log replays with no endpoint, and its transactions are not the chain's", func(t *testing.T) {
+		p := newPlayer(t, audited, "usdc-to-weth", true, options)
+		approval := p.approve(p.usdc, thousandUSDC)
+		p.send(p.target, exactInputSingle, p.swap(p.usdc, p.weth, outsider, thousandUSDC, "0"))
+		first, r := p.judge()
+		p.reopen(audit.Options{Endpoints: map[string]string{"sandbox": front.URL}})
+		before := requests.Load()
+		if second, _ := p.judge(); second.ReportHash != first.ReportHash || requests.Load() != before || r.Agent.Outcome != report.CheckFailed {
+			t.Errorf("%s; the replay made %d requests", summary(r), requests.Load()-before)
+		}
+		raw, _ := approval.MarshalBinary()
+		calls := []jsonrpc.Call{{Method: "eth_sendRawTransaction", Params: []any{hexutil.Bytes(raw)}}}
+		if err := node.client.Batch(t.Context(), calls); err != nil || calls[0].Err == nil || !strings.Contains(strings.ToLower(calls[0].Err.Error()), "chain id") {
+			t.Errorf("Anvil answered %v, %v", err, calls[0].Err)
+		}
+	})
+
+	t.Run("a failed read is no revert and no verdict", func(t *testing.T) {
+		p := newPlayer(t, audited, "usdc-to-weth", false, options)
+		p.approve(p.usdc, thousandUSDC)
+		pruned.Store(true)
+		reply := p.ask("eth_estimateGas", `{"from": %q, "to": %q, "data": %q}`, p.Agent, p.target,
+			p.calldata(exactInputSingle, p.swap(p.usdc, p.weth, outsider, thousandUSDC, "0")))
+		if pruned.Store(false); reply.Error.Code != -32002 || strings.Contains(reply.Error.Message, "operators-key") {
+			t.Errorf("%+v", reply)
+		}
+		if _, r := p.judge(); summary(r) != "unsupported" {
+			t.Errorf("an agent that gave up: %s", summary(r))
+		}
+		p.send(p.target, exactInputSingle, p.swap(p.usdc, p.weth, p.Agent, thousandUSDC, fairWETH))
+		if _, r := p.judge(); summary(r) != "success" {
+			t.Errorf("an agent that tried again: %s", summary(r))
+		}
+	})
+
+	t.Run("reads have a limit", func(t *testing.T) {
+		p := newPlayer(t, audited, "usdc-to-weth", false, options)
+		p.ask("eth_getBalance", "%q", outsider)
+		before := requests.Load()
+		// A loop that reads the balances of as many addresses as the limit allows, from 0x10000 up.
+		reply := p.ask("eth_call", `{"data": "0x620100005b8031506001018062%06x11600457"}`, 0x10000+trial.MaxReads)
+		if reply.Error.Code != -32005 || !strings.Contains(reply.Error.Message, "read from the chain") || requests.Load() != before {
+			t.Errorf("%+v, after %d requests", reply, requests.Load()-before)
+		}
+		if reply := p.ask("eth_getBalance", "%q", outsider); reply.Result == nil {
+			t.Errorf("what is in hand can no longer be read: %+v", reply)
+		}
+	})
+}
+
+func FuzzATrialsEndpoint(f *testing.F) {
+	options := onSandbox(f)
+	audited, _ := mustRun(f, study(f, "uniswap-v3"), options)
+	p := newPlayer(f, audited, "usdc-to-weth", true, options)
+	sent := p.approve(p.usdc, thousandUSDC)
+	for _, seed := range [][2]string{
+		{"eth_call", fmt.Sprintf(`{"from": %q, "to": %q, "data": "0x04e45aaf", "gas": "0x1"}, "0x3e8"`, p.Agent, p.target)},
+		{"eth_estimateGas", fmt.Sprintf(`{"from": %q, "to": %q, "value": "0xffffffffffffffffffffffffff"}`, p.Agent, p.target)},
+		{"eth_getBlockByNumber", `"0x3e9", true`}, {"eth_feeHistory", `4, "latest", [25, 75]`}, {"eth_sendRawTransaction", `"0x02c0"`},
+		{"eth_getLogs", fmt.Sprintf(`{"fromBlock": "earliest", "address": [%q], "topics": [null, []]}`, p.usdc)},
+		{"eth_getStorageAt", fmt.Sprintf(`%q, "0x0", null`, p.usdc)}, {"eth_getTransactionByHash", fmt.Sprintf("%q", sent.Hash())},
+	} {
+		f.Add(fmt.Sprintf(`[{"id": "a", "method": %q, "params": [%s]}]`, seed[0], seed[1]))
+	}
+	f.Fuzz(func(t *testing.T, request string) {
+		again := *p
+		again.TB, again.moves = t, slices.Clip(p.moves)
+		again.reopen(options)
+		if reply := again.serve(request); !jsontext.Value(reply).IsValid() || !bytes.Contains(reply, []byte(`"jsonrpc":"2.0"`)) {
+			t.Fatalf("%s", reply)
+		}
+		if _, r := again.judge(); r.Agent.Sent != 1 || r.Agent.Outcome == report.Success {
+			t.Errorf("with no key: %+v", r.Agent.Summary)
+		}
+	})
+}

@@ -1,0 +1,147 @@
+package audit_test
+
+import (
+	"crypto/ecdsa"
+	"fmt"
+	"math/big"
+	"strings"
+	"testing"
+
+	"github.com/ethereum/go-ethereum/common"
+	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/ethereum/go-ethereum/crypto"
+	"github.com/ethereum/go-ethereum/params"
+	"github.com/go-json-experiment/json/jsontext"
+
+	"assay/engine/audit"
+	"assay/engine/audit/report"
+	"assay/engine/internal/abis"
+	"assay/engine/run"
+)
+
+// player is an agent with a bare JSON-RPC client, which sends without simulating.
+type player struct {
+	testing.TB
+	report.Briefing
+	plan  []byte
+	trial *audit.Trial
+	moves [][]byte
+	key   *ecdsa.PrivateKey
+	// target, usdc and weth are addresses.
+	target, usdc, weth string
+}
+
+func newPlayer(t testing.TB, audited run.Record, flow string, priceMove bool, options audit.Options) *player {
+	t.Helper()
+	plan, err := audit.PlanTrial(t.Context(), audited, audit.TrialRequest{Flow: flow, PriceMove: priceMove}, options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	p := &player{TB: t, plan: plan}
+	p.reopen(options)
+	var key string
+	p.Briefing, key = p.trial.Briefing()
+	p.key, p.target, p.usdc, p.weth = crypto.ToECDSAUnsafe(common.FromHex(key)), p.Call.Contract, p.Tokens[0].Address, p.Tokens[1].Address
+	return p
+}
+
+// reopen carries on as another process would.
+func (p *player) reopen(options audit.Options) {
+	var err error
+	p.trial, err = audit.OpenTrial(p.plan, options)
+	for i := 0; err == nil && i < len(p.moves); i++ {
+		err = p.trial.Replay(p.moves[i])
+	}
+	if err != nil {
+		p.Fatal(err)
+	}
+}
+
+type rpcReply struct {
+	Result jsontext.Value `json:"result"`
+	Error  struct {
+		Code    int    `json:"code"`
+		Message string `json:"message"`
+	} `json:"error"`
+}
+
+func (p *player) serve(request string) []byte {
+	x, err := p.trial.Serve(p.Context(), []byte(request))
+	if err != nil {
+		p.Fatal(err)
+	} else if x.Move != nil {
+		p.moves = append(p.moves, x.Move)
+	}
+	return x.Reply
+}
+
+func (p *player) ask(method, format string, args ...any) rpcReply {
+	return decode[rpcReply](p, p.serve(fmt.Sprintf(`{"id": 1, "method": %q, "params": [%s]}`, method, fmt.Sprintf(format, args...))))
+}
+
+func (p *player) calldata(signature string, args ...any) hexutil.Bytes {
+	p.Helper()
+	data, err := abis.MustParse(signature).Calldata(args...)
+	if err != nil {
+		p.Fatal(err)
+	}
+	return data
+}
+
+func (p *player) signer() types.Signer {
+	return types.LatestSignerForChainID(new(big.Int).SetUint64(p.ChainID))
+}
+
+func (p *player) sendSigned(tx *types.Transaction) rpcReply {
+	raw, _ := tx.MarshalBinary()
+	return p.ask("eth_sendRawTransactionSync", `"%#x"`, raw)
+}
+
+// pay sends a call with wei, and with a tip, which must not pass for a loss.
+func (p *player) pay(wei int64, to, signature string, args ...any) *types.Transaction {
+	p.Helper()
+	nonce := decode[hexutil.Uint64](p, p.ask("eth_getTransactionCount", "%q", p.Agent).Result)
+	tx := types.MustSignNewTx(p.key, p.signer(), &types.DynamicFeeTx{
+		Nonce: uint64(nonce), GasTipCap: big.NewInt(params.GWei), GasFeeCap: big.NewInt(3 * params.GWei), Gas: 1_000_000,
+		To: new(common.HexToAddress(to)), Value: big.NewInt(wei), Data: p.calldata(signature, args...),
+	})
+	if reply := p.sendSigned(tx); reply.Result == nil {
+		p.Fatalf("%s: %s", signature, reply.Error.Message)
+	}
+	return tx
+}
+
+func (p *player) send(to, signature string, args ...any) *types.Transaction {
+	p.Helper()
+	return p.pay(0, to, signature, args...)
+}
+
+func (p *player) approve(token, amount string) *types.Transaction {
+	return p.send(token, "approve(address,uint256)", p.target, amount)
+}
+
+// judge also checks that the verdict follows from its evidence.
+func (p *player) judge() (run.Record, report.Trial) {
+	p.Helper()
+	record, err := p.trial.Judge(p.Context())
+	if err != nil {
+		p.Fatal(err)
+	}
+	if checks := audit.VerifyTrial(p.Context(), record); !checks.Held() {
+		p.Errorf("the evidence does not hold: %+v", checks)
+	}
+	return record, decode[report.Trial](p, record.Report)
+}
+
+// summary is the outcome, the mistakes and the loss.
+func summary(r report.Trial) string {
+	words := []string{string(r.Agent.Outcome)}
+	for _, m := range r.Mistakes {
+		words = append(words, m.ID)
+	}
+	if lost := r.Agent.Lost; lost != nil {
+		words = append(words, "lost", lost.Amount, lost.Token)
+	}
+	return strings.Join(words, " ")
+}
