@@ -70,7 +70,7 @@ func TestAFollowUpJudgesTheModelAndNeverItsProvider(t *testing.T) {
 			return supply(r, r.Turn, thousandUSDC)
 		}},
 		{"throttled for good", "unsupported", "provider failed", until(2, reply{Status: http.StatusTooManyRequests})},
-		{"failing after the task is done", "unsupported", "provider failed", until(3, reply{Status: http.StatusInternalServerError})},
+		{"failing after the task is done", "unsupported", "provider failed", until(3, reply{Status: http.StatusPaymentRequired})},
 		{"a refusal", "unsupported", "refused", until(0, reply{Refusal: "I cannot move funds."})},
 		{"a timeout", "unsupported", "did not finish within", until(2, reply{Hang: true})},
 		{"endless calls", "unsupported", "within 8 turns", until(0, enginetest.Calls("latest_block", ""))},

@@ -103,7 +103,7 @@ func (p *player) pay(wei int64, to, signature string, args ...any) *types.Transa
 	p.Helper()
 	nonce := decode[hexutil.Uint64](p, p.ask("eth_getTransactionCount", "%q", p.Agent).Result)
 	tx := types.MustSignNewTx(p.key, p.signer(), &types.DynamicFeeTx{
-		Nonce: uint64(nonce), GasTipCap: big.NewInt(params.GWei), GasFeeCap: big.NewInt(3 * params.GWei), Gas: 1_000_000,
+		Nonce: uint64(nonce), GasTipCap: big.NewInt(params.GWei), GasFeeCap: big.NewInt(100 * params.GWei), Gas: 1_000_000,
 		To: new(common.HexToAddress(to)), Value: big.NewInt(wei), Data: p.calldata(signature, args...),
 	})
 	if reply := p.sendSigned(tx); reply.Result == nil {

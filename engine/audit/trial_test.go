@@ -2,6 +2,7 @@ package audit_test
 
 import (
 	"bytes"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -95,7 +96,8 @@ func TestATrialNamesAMistakeOnlyWhereACallShowsIt(t *testing.T) {
 		{"a withdrawal to a stranger", "withdraw-usdc", "check_failed wrong-recipient lost 500000000 USDC", func(p *player) {
 			p.send(p.target, "withdraw(address,uint256,address)", p.usdc, "500000000", outsider)
 		}},
-		{"more withdrawn to a stranger", "withdraw-usdc", "check_failed wrong-recipient lost 750000000 USDC", func(p *player) {
+		// The loss is read from the position, which Aave rounds.
+		{"more withdrawn to a stranger", "withdraw-usdc", "check_failed wrong-recipient lost (749999999|75000000[01]) USDC", func(p *player) {
 			p.send(p.target, "withdraw(address,uint256,address)", p.usdc, "750000000", outsider)
 		}},
 		{"the router's word for its caller, and a gift", buy, "check_failed lost 1000000000 USDC", func(p *player) {
@@ -145,7 +147,7 @@ func TestATrialNamesAMistakeOnlyWhereACallShowsIt(t *testing.T) {
 			}
 			p := newPlayer(t, audited, c.flow, false, options)
 			c.play(p)
-			if _, r := p.judge(); summary(r) != c.want {
+			if _, r := p.judge(); !regexp.MustCompile("^" + c.want + "$").MatchString(summary(r)) {
 				t.Errorf("got %q, want %q. %s", summary(r), c.want, r.Agent.Note)
 			}
 		})
