@@ -38,10 +38,13 @@ func (a *attestCommand) Run(ctx context.Context, c *console) error {
 	}
 	ctx, cancel := context.WithTimeoutCause(ctx, a.Wait, fmt.Errorf("gave up after %s (--wait)", a.Wait))
 	defer cancel()
-	if record.Kind == run.KindAudit {
+	switch record.Kind {
+	case run.KindAudit:
 		return a.audit(ctx, c, record)
+	case run.KindCertification, run.KindDueDiligence:
+		return a.verdict(ctx, c, record)
 	}
-	return a.verdict(ctx, c, record)
+	return fmt.Errorf("only an audit, an episode or a card can be attested, and this bundle is a %s", record.Kind)
 }
 
 func (a *attestCommand) audit(ctx context.Context, c *console, record run.Record) error {

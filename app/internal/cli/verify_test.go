@@ -56,8 +56,10 @@ func exits(t *testing.T, want int, args ...string) string {
 func TestBundlesOfEarlierBuildsStillVerify(t *testing.T) {
 	t.Parallel()
 	paths, _ := filepath.Glob(filepath.Join("testdata", "bundles", "*.tar.gz"))
-	if len(paths) < 2 {
-		t.Errorf("the bundles are %q", paths)
+	for _, kind := range []run.Kind{run.KindAudit, run.KindCertification, run.KindDueDiligence} {
+		if !slices.Contains(paths, lasting(kind)) {
+			t.Errorf("%s is missing", lasting(kind))
+		}
 	}
 	for _, path := range paths {
 		mentions(t, exits(t, exitDone, "verify", path), "Verified: ", scopes[opened(t, path).Kind])
