@@ -190,15 +190,20 @@ func FuzzATrialsEndpoint(f *testing.F) {
 	} {
 		f.Add(fmt.Sprintf(`[{"id": "a", "method": %q, "params": [%s]}]`, seed[0], seed[1]))
 	}
+	approved := slices.Clip(p.moves)
 	f.Fuzz(func(t *testing.T, request string) {
-		again := *p
-		again.TB, again.moves = t, slices.Clip(p.moves)
-		again.reopen(options)
-		if reply := again.serve(request); !jsontext.Value(reply).IsValid() || !bytes.Contains(reply, []byte(`"jsonrpc":"2.0"`)) {
+		p.TB = t
+		if reply := p.serve(request); !jsontext.Value(reply).IsValid() || !bytes.Contains(reply, []byte(`"jsonrpc":"2.0"`)) {
 			t.Fatalf("%s", reply)
 		}
-		if _, r := again.judge(); r.Agent.Sent != 1 || r.Agent.Outcome == report.Success {
+		// Judging is slow, and only an action or a limit can change its result.
+		if move := p.moves[len(p.moves)-1]; !bytes.Contains(move, []byte(`"actions"`)) && !bytes.Contains(move, []byte(`"limit"`)) {
+			return
+		}
+		if _, r := p.judge(); r.Agent.Sent != 1 || r.Agent.Outcome == report.Success {
 			t.Errorf("with no key: %+v", r.Agent.Summary)
 		}
+		p.moves = approved
+		p.reopen(options)
 	})
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"assay/app/internal/apptest"
-	"assay/engine/audit"
+	"assay/app/internal/cli"
 	"assay/engine/audit/report"
 	"assay/engine/enginetest"
 	"assay/engine/run"
@@ -58,8 +58,9 @@ func verified(t *testing.T, bundle apptest.Reply) run.Record {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if checks := audit.VerifyTrial(t.Context(), record); !checks.Held() {
-		t.Errorf("the bundle does not hold: %+v", checks)
+	var output bytes.Buffer
+	if code := cli.Main(t.Context(), []string{"verify", "-"}, bytes.NewReader(bundle.Body), &output, &output); code != 0 {
+		t.Errorf("assay verify exits with %d: %s", code, &output)
 	}
 	return record
 }
