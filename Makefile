@@ -51,8 +51,9 @@ has-node:
 .cache/npm/%/.unpacked: .tools/artifacts.txt | has-node
 	.tools/unpack $*
 
+# The lock file lacks LiteSVM's builds for some platforms, which `npm ci` refuses. This follows the lock and leaves it as it is.
 .tools/node_modules/.package-lock.json: .tools/package-lock.json | has-node
-	cd .tools && npm ci --ignore-scripts --no-audit --no-fund --loglevel=error
+	cd .tools && npm install --no-save --ignore-scripts --no-audit --no-fund --loglevel=error && touch ../$@
 
 .cache/bin/golangci-lint: .tools/lint/go.mod | has-go
 	cd .tools/lint && go build -o ../../$@ github.com/golangci/golangci-lint/v2/cmd/golangci-lint
