@@ -2,9 +2,11 @@ package audit
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 
+	"assay/engine/audit/config"
 	"assay/engine/audit/report"
 	"assay/engine/internal/battery"
 	"assay/engine/internal/subject"
@@ -25,6 +27,9 @@ var caveats = []string{
 	"An attestation shows what was published, not that it is true.",
 }
 
+const explicitCaveat = "A flow with its own call is judged by the arguments and checks that the submitter wrote. " +
+	"A bound that is fixed in its arguments protects every agent, and so counts for the protocol."
+
 // describe fills in the parts of a report that say what was audited.
 func describe(c *chain, s *subject.Subject, b *battery.Battery) report.Report {
 	header := c.fork.Header()
@@ -33,6 +38,9 @@ func describe(c *chain, s *subject.Subject, b *battery.Battery) report.Report {
 		ChainID: c.fork.ChainID(), Block: uint64(header.Number), Timestamp: uint64(header.Time), Rules: c.fork.Rules(),
 		Supplied: report.Supplied{Name: true}, Agents: battery.Agents(s.Config),
 		Caveats: caveats, Reproduce: "jq .config report.json > config.json && assay run --config config.json",
+	}
+	if slices.ContainsFunc(s.Config.Flows, func(f config.Flow) bool { return f.Call != nil }) {
+		r.Caveats = append([]string{explicitCaveat}, caveats...)
 	}
 	for _, contract := range s.Contracts {
 		if r.Contracts = append(r.Contracts, describeContract(s, contract)); contract.Judged && contract.ABISource == subject.SourceConfig {
