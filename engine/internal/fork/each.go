@@ -7,14 +7,14 @@ import (
 	"golang.org/x/sync/errgroup"
 )
 
-// remoteWorkers is how many tasks run at once where they mostly wait for an endpoint.
-const remoteWorkers = 8
+// atOnce is well over the processors, since tasks wait: for the endpoint, or for a step that another is computing.
+const atOnce = 16
 
 // Each calls do with every index of items, in parallel. A panic fails the fork, not the process.
 func Each[T any](f *Fork, items []T, do func(i int)) {
 	var group errgroup.Group
-	if group.SetLimit(runtime.GOMAXPROCS(0)); f.chain.Source != nil {
-		group.SetLimit(max(remoteWorkers, runtime.GOMAXPROCS(0)))
+	if group.SetLimit(atOnce); f.chain.Source == nil && runtime.GOMAXPROCS(0) == 1 {
+		group.SetLimit(1)
 	}
 	for i := range items {
 		group.Go(func() error {
