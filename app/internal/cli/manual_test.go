@@ -9,7 +9,6 @@ import (
 	"testing"
 
 	"assay/casestudies"
-	"assay/engine/audit/config"
 	"assay/engine/enginetest"
 )
 
@@ -73,14 +72,12 @@ func TestTheManualsCommandsRun(t *testing.T) {
 	}
 }
 
-func TestTheManualsConfigsAreValid(t *testing.T) {
+func TestTheManualsConfigRuns(t *testing.T) {
 	examples := blocks(string(enginetest.Read(t, enginetest.Root("docs", "config.md"))), "json")
-	withExplicitFlow := strings.NewReplacer(`"flows": [`, `"flows": [`+examples[1]+",", `"contracts": [`, `"contracts": [{"name": "locker", "creationBytecode": "0x00"},`)
-	for _, example := range []string{examples[0], withExplicitFlow.Replace(examples[0])} {
-		if _, err := config.Parse([]byte(example)); err != nil {
-			t.Error(err)
-		}
-	}
+	t.Chdir(t.TempDir())
+	save(t, "config.json", []byte(strings.Replace(examples[0], `"flows": [`, `"flows": [`+examples[1]+",", 1)))
+	summary, _ := offline(t, exitDone, "run --config config.json")
+	mentions(t, summary, "completed 2 of 2 flows")
 }
 
 func TestTheReadmesGradesAreTheStudies(t *testing.T) {
