@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	"slices"
 
 	"assay/engine/audit/config"
@@ -35,8 +34,6 @@ type Proposal struct {
 
 // shrinkings is how often a failing flow's amount is cut to a tenth before the flow is left out.
 const shrinkings = 3
-
-var unfitForName = regexp.MustCompile(`[^A-Za-z0-9]+`)
 
 // Propose reads a contract on its chain and proposes tokens, flows and amounts. It offers only the
 // flows that a careful agent completed, since a wrong guess must not become a finding.
@@ -93,7 +90,7 @@ func (c *chain) verifiedName(contract *subject.Contract) string {
 	if p := contract.Proxy; p != nil && len(p.Implementations) == 1 && c.label(contract.Address) == "" {
 		name = cmp.Or(listings[p.Implementations[0].Address].Name, name)
 	}
-	return fmt.Sprintf("%.48s", unfitForName.ReplaceAllString(name, ""))
+	return flow.Name(name, 48)
 }
 
 // try shrinks the amounts that fail, and then leaves out the flows that still do.

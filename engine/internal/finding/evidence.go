@@ -180,12 +180,12 @@ func (e *evidence) contracts() []*Contract {
 	return contracts
 }
 
-func (e *evidence) unlisted(contract *subject.Contract) map[string][]string {
+func (e *evidence) unlisted(contract *subject.Contract) []string {
 	// An anonymous event has no topic to be recognised by.
 	if contract.ABI == nil || slices.ContainsFunc(contract.ABI.Entries(abis.Event), func(event *abis.Entry) bool { return event.Anonymous }) {
 		return nil
 	}
-	unlisted := map[string][]string{}
+	var unlisted []string
 	for _, c := range e.where(func(c flowCase) bool { return c.isCareful() || c.needsMaxApproval() }) {
 		step, ok := c.action()
 		if !ok {
@@ -193,7 +193,7 @@ func (e *evidence) unlisted(contract *subject.Contract) map[string][]string {
 		}
 		for _, log := range step.Result.Logs {
 			if log.Address == contract.Address && len(log.Topics) > 0 && contract.ABI.Event(log.Topics) == nil {
-				unlisted[log.Topics[0].Hex()] = append(unlisted[log.Topics[0].Hex()], c.ID)
+				unlisted = append(unlisted, c.ID)
 			}
 		}
 	}

@@ -17,8 +17,8 @@ type Contract struct {
 	Upgradeable bool
 	// Uses lists the calls that flows make to it.
 	Uses []Use
-	// Unlisted maps each topic that it emitted and that its ABI lacks to the cases that saw it.
-	Unlisted map[string][]string
+	// Unlisted names the cases in which it emitted an event that its ABI lacks.
+	Unlisted []string
 }
 
 // Use is a flow's call.

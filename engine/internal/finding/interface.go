@@ -4,7 +4,6 @@ package finding
 
 import (
 	"fmt"
-	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -22,6 +21,11 @@ type interfaceRule struct {
 	title, detail, fix string
 	// example rewrites the first function that was found.
 	example func(function) string
+	// aside ends the detail where asideIf is true of every function that was found.
+	aside   string
+	asideIf func(function) bool
+	// cases names those that show the finding in a contract.
+	cases func(*Contract) []string
 }
 
 func adding(parameter string) func(function) string {
@@ -51,9 +55,11 @@ var interfaceRules = []interfaceRule{
 	},
 	{
 		id: "no-deadline", severity: report.Medium, function: function.lacksDeadline, example: adding("uint256 deadline"),
-		title:  "A swap takes no deadline",
-		detail: "No deadline can be given to %s, so a transaction that waits can land long after its quote.",
-		fix:    "Add a deadline to %s, and revert once block.timestamp has passed it.",
+		aside:   "Only the multicall wrapper offers one, which an agent must know to use.",
+		asideIf: func(f function) bool { return f.contract.ABI.Own(deadlineMulticall) != nil },
+		title:   "A swap takes no deadline",
+		detail:  "No deadline can be given to %s, so a transaction that waits can land long after its quote.",
+		fix:     "Add a deadline to %s, and revert once block.timestamp has passed it.",
 	},
 	{
 		id: "overloaded-function", severity: report.Medium, function: function.overloaded,
@@ -75,6 +81,7 @@ var interfaceRules = []interfaceRule{
 	},
 	{
 		id: "events-not-in-abi", severity: report.Medium, contract: func(c *Contract) bool { return len(c.Unlisted) > 0 },
+		cases:  func(c *Contract) []string { return c.Unlisted },
 		title:  "Events are missing from the ABI",
 		detail: "The runs saw %s emit events that its ABI lacks, so an agent cannot read its own receipts.",
 		fix:    "Publish the events in the ABI of %s. Solidity lists those from libraries since 0.8.20.",
@@ -149,28 +156,28 @@ func Interface(contracts []*Contract) ([]report.Finding, report.Static) {
 func (rule interfaceRule) apply(contracts []*Contract, functions []function) (report.Finding, bool) {
 	found := report.Finding{ID: rule.id, Severity: rule.severity, Title: rule.title}
 	var names []string
-	wrapped := true
+	aside := rule.asideIf != nil
 	for _, f := range functions {
 		if rule.function == nil || !rule.function(f) {
 			continue
 		}
 		names, found.Functions = append(names, f.Name), append(found.Functions, f.Signature)
-		wrapped = wrapped && f.contract.ABI.Own(deadlineMulticall) != nil
+		aside = aside && rule.asideIf(f)
 		if rule.example != nil && rule.example(f) != f.Declaration() && (found.Example == nil || len(f.uses) > 0) {
 			found.Example = &report.Example{Before: "function " + f.Declaration(), After: "function " + rule.example(f)}
 		}
 	}
 	for _, c := range contracts {
 		if rule.contract != nil && rule.contract(c) {
-			if names = append(names, c.Name); rule.id == "events-not-in-abi" {
-				found.Cases = slices.Concat(append(slices.Collect(maps.Values(c.Unlisted)), found.Cases)...)
+			if names = append(names, c.Name); rule.cases != nil {
+				found.Cases = append(found.Cases, rule.cases(c)...)
 			}
 		}
 	}
 	found.Functions, found.Cases = distinct(found.Functions), distinct(found.Cases)
 	found.Detail, found.Fix = fmt.Sprintf(rule.detail, series(names)), fmt.Sprintf(rule.fix, series(names))
-	if rule.id == "no-deadline" && wrapped {
-		found.Detail += " Only the multicall wrapper offers one, which an agent must know to use."
+	if aside {
+		found.Detail += " " + rule.aside
 	}
 	return found, len(names) > 0
 }

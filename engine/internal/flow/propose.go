@@ -54,6 +54,11 @@ func (p *proposer) note(text string) { p.Notes = append(p.Notes, text) }
 
 var unfitForName = regexp.MustCompile(`[^A-Za-z0-9]+`)
 
+// Name makes text from a contract or a registry fit to be a name in a config, of at most most characters.
+func Name(text string, most int) string {
+	return fmt.Sprintf("%.*s", most, unfitForName.ReplaceAllString(text, ""))
+}
+
 // token adds the token at address and returns its symbol, or "" where there is no usable token.
 func (p *proposer) token(address common.Address) string {
 	if address == curveETH {
@@ -78,7 +83,7 @@ func (p *proposer) token(address common.Address) string {
 	case p.landmarks.WETH:
 		symbol, decimals = "WETH", 18
 	default:
-		symbol = fmt.Sprintf("%.12s", unfitForName.ReplaceAllString(t.ReadSymbol(p.subject.State), ""))
+		symbol = Name(t.ReadSymbol(p.subject.State), 12)
 		if decimals = t.ReadDecimals(p.subject.State); decimals == 0 {
 			p.note(fmt.Sprintf("The token %s does not say how many decimals it has, so no flow uses it.", address))
 			return ""
