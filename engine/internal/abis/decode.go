@@ -2,6 +2,7 @@ package abis
 
 import (
 	"fmt"
+	"math/big"
 	"reflect"
 	"strings"
 
@@ -44,7 +45,7 @@ func (e *Entry) DecodeLog(topics []common.Hash, data []byte) ([]Value, bool) {
 	if err != nil || words(e.Inputs, len(data)/32) > maxDecoded {
 		return nil, false
 	}
-	var inData abi.Arguments
+	inData := make(abi.Arguments, 0, len(arguments))
 	for i, input := range e.Inputs {
 		if !input.Indexed {
 			inData = append(inData, arguments[i])
@@ -64,12 +65,13 @@ func (e *Entry) DecodeLog(topics []common.Hash, data []byte) ([]Value, bool) {
 		if topics = topics[min(1, len(topics)):]; len(topics) == 0 {
 			return nil, false
 		}
-		values[i] = Value{Name: input.Name, Type: t.String(), Value: topics[0].Hex()}
 		if t.Elem == nil && t.T != abi.TupleTy && t.T != abi.StringTy && t.T != abi.BytesTy {
 			if word, err := arguments[i : i+1].UnpackValues(topics[0][:]); err == nil {
 				values[i] = r.show(input, t, reflect.ValueOf(word[0]))
+				continue
 			}
 		}
+		values[i] = Value{Name: input.Name, Type: t.String(), Value: topics[0].Hex()}
 	}
 	return values, *r >= 0
 }
@@ -106,7 +108,7 @@ func (r *room) show(param Param, t abi.Type, value reflect.Value) Value {
 			shown.Items = append(shown.Items, r.show(Param{Components: param.Components}, *t.Elem, value.Index(i)))
 		}
 	case abi.AddressTy:
-		shown.Value = value.Interface().(common.Address).Hex()
+		shown.Value = Checksummed(value.Interface().(common.Address))
 	case abi.StringTy:
 		shown.Value = strings.ToValidUTF8(value.String(), "\uFFFD")
 	case abi.BytesTy, abi.FixedBytesTy, abi.FunctionTy:
@@ -114,7 +116,11 @@ func (r *room) show(param Param, t abi.Type, value reflect.Value) Value {
 		reflect.Copy(reflect.ValueOf(data), value)
 		shown.Value = hexutil.Encode(data)
 	default:
-		shown.Value = fmt.Sprint(value.Interface())
+		if n, wide := value.Interface().(*big.Int); wide {
+			shown.Value = n.String()
+		} else {
+			shown.Value = fmt.Sprint(value.Interface())
+		}
 	}
 	*r -= room(32 + len(shown.Value))
 	return shown

@@ -173,15 +173,3 @@ func assignInteger(target reflect.Value, t abi.Type, text string) error {
 	}
 	return nil
 }
-
-// ParseAddress takes an address in one letter case, or in mixed case with a right EIP-55 checksum.
-func ParseAddress(text string) (common.Address, error) {
-	if len(text) != 2+2*common.AddressLength || !common.IsHexAddress(text) {
-		return common.Address{}, errors.New("must be an address: 0x and 40 hex digits")
-	}
-	address, digits := common.HexToAddress(text), text[2:]
-	if digits != strings.ToLower(digits) && digits != strings.ToUpper(digits) && digits != address.Hex()[2:] {
-		return common.Address{}, errors.New("fails its checksum, so a character is probably mistyped; copy the address again")
-	}
-	return address, nil
-}

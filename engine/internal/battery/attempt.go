@@ -37,7 +37,7 @@ func (a attempt) amount() *big.Int { return cmp.Or(a.units, a.task.Units) }
 
 // bind gives every placeholder but $minOut its value, for a transaction in the block of s.
 func (a attempt) bind(s *fork.State) subject.Bindings {
-	who := a.who().Hex()
+	who := abis.Checksummed(a.who())
 	bindings := subject.Bindings{config.Agent: who, config.Recipient: who, config.OnBehalf: who, config.Deadline: abis.Max}
 	if a.agent.DeadlineSeconds > 0 {
 		bindings[config.Deadline] = strconv.FormatUint(s.Time+uint64(a.agent.DeadlineSeconds), 10)
@@ -46,10 +46,10 @@ func (a attempt) bind(s *fork.State) subject.Bindings {
 		bindings[config.AmountIn] = amount.String()
 	}
 	if t := a.task.In; t != nil && !t.Native {
-		bindings[config.TokenIn] = t.Address.Hex()
+		bindings[config.TokenIn] = abis.Checksummed(t.Address)
 	}
 	if t := a.task.Out; t != nil && !t.Native {
-		bindings[config.TokenOut] = t.Address.Hex()
+		bindings[config.TokenOut] = abis.Checksummed(t.Address)
 	}
 	return bindings
 }

@@ -33,6 +33,9 @@ type function struct {
 	*abis.Entry
 	contract *Contract
 	uses     []Use
+	// phrase is its name in words, and integerNames holds those of its integer parameters.
+	phrase       string
+	integerNames []string
 }
 
 var (
@@ -59,7 +62,7 @@ var (
 	getter = regexp.MustCompile(`^(get|quote|query|preview)\b|\b(current|stored)$`)
 )
 
-func (f function) phrase() string { return strings.Join(words(f.Name), " ") }
+func phrase(name string) string { return strings.Join(words(name), " ") }
 
 // userFacing returns the state-changing functions that are named for an intent, and any that a flow uses.
 func userFacing(c *Contract) []function {
@@ -77,10 +80,19 @@ func userFacing(c *Contract) []function {
 				f.uses = append(f.uses, use)
 			}
 		}
-		phrase := f.phrase()
-		if len(f.uses) > 0 || entry.Mutability != "view" && intent.MatchString(phrase) && !backstage.MatchString(phrase) && !getter.MatchString(phrase) {
-			found = append(found, f)
+		if len(f.uses) == 0 && entry.Mutability == "view" {
+			continue
 		}
+		f.phrase = phrase(f.Name)
+		if len(f.uses) == 0 && (!intent.MatchString(f.phrase) || backstage.MatchString(f.phrase) || getter.MatchString(f.phrase)) {
+			continue
+		}
+		for _, p := range f.Leaves() {
+			if strings.Contains(p.Type, "int") {
+				f.integerNames = append(f.integerNames, phrase(p.Name))
+			}
+		}
+		found = append(found, f)
 	}
 	return found
 }
@@ -94,9 +106,7 @@ func (f function) passes(placeholder string) bool {
 
 // takes reports whether an integer parameter has a name that matches.
 func (f function) takes(name *regexp.Regexp) bool {
-	return slices.ContainsFunc(f.Leaves(), func(p abis.Param) bool {
-		return strings.Contains(p.Type, "int") && name.MatchString(strings.Join(words(p.Name), " "))
-	})
+	return slices.ContainsFunc(f.integerNames, name.MatchString)
 }
 
 var (
@@ -109,7 +119,7 @@ var (
 // isSwap needs amounts of tokens: swapBorrowRateMode is no swap.
 func (f function) isSwap() bool {
 	return slices.ContainsFunc(f.uses, func(use Use) bool { return use.Kind == config.Swap }) ||
-		swapIntent.MatchString(f.phrase()) && f.takes(amountName)
+		swapIntent.MatchString(f.phrase) && f.takes(amountName)
 }
 
 // opaque reports whether a guard could be hiding where no name shows it. No rule then says that it is missing.
@@ -126,7 +136,7 @@ func (f function) opaque() bool {
 
 func (f function) lacksBound() bool {
 	// The ether that is sent is the maximum input of swapETHForExactTokens.
-	bounded := f.takes(boundName) || f.passes(config.MinOut) || f.Mutability == "payable" && exactOutput.MatchString(f.phrase())
+	bounded := f.takes(boundName) || f.passes(config.MinOut) || f.Mutability == "payable" && exactOutput.MatchString(f.phrase)
 	return f.isSwap() && !bounded && !f.opaque()
 }
 
@@ -171,7 +181,7 @@ func (f function) exclusive() bool {
 	// minShares beside assets is a bound, not a second way to give the amount.
 	plain := func(name *regexp.Regexp) bool {
 		return slices.ContainsFunc(f.Leaves(), func(p abis.Param) bool {
-			phrase := strings.Join(words(p.Name), " ")
+			phrase := phrase(p.Name)
 			return strings.Contains(p.Type, "int") && name.MatchString(phrase) && !boundName.MatchString(phrase)
 		})
 	}
@@ -179,7 +189,7 @@ func (f function) exclusive() bool {
 }
 
 func (f function) endsInCallbackData() bool {
-	if len(f.Inputs) < 2 || strings.Contains(f.phrase(), "flash") {
+	if len(f.Inputs) < 2 || strings.Contains(f.phrase, "flash") {
 		return false
 	}
 	last := f.Inputs[len(f.Inputs)-1]

@@ -117,7 +117,7 @@ func Blame(root *fork.Frame, abi *abis.ABI, parties Parties) report.Revert {
 		inToken = !parties.Protocol[context] && (inToken || parties.Tokens[context])
 		r.FromToken = inToken
 		if sameData = sameData && bytes.Equal(frame.Output, root.Output); sameData {
-			if r.By, r.Blame = context.Hex(), report.BlameProtocol; inToken {
+			if r.By, r.Blame = abis.Checksummed(context), report.BlameProtocol; inToken {
 				r.Blame = report.BlameToken
 			}
 		}

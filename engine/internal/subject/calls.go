@@ -2,7 +2,9 @@ package subject
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
+	"slices"
 	"strings"
 
 	"assay/engine/audit/config"
@@ -39,6 +41,7 @@ func (s *Subject) Message(from common.Address, call config.Call, bindings Bindin
 
 func (s *Subject) encode(function *abis.Entry, args []config.Argument, bindings Bindings) ([]byte, error) {
 	var unbound string
+	resolved := make([]byte, 0, 512)
 	values := make([]any, len(args))
 	for i, arg := range args {
 		values[i] = arg.Map(func(text string) string {
@@ -46,19 +49,37 @@ func (s *Subject) encode(function *abis.Entry, args []config.Argument, bindings 
 			if strings.HasPrefix(value, "$") {
 				unbound = value
 			}
+			resolved = append(binary.AppendUvarint(resolved, uint64(len(value))), value...)
 			return value
 		}).Value
 	}
 	if unbound != "" {
 		return nil, fmt.Errorf("%s is unbound", unbound)
 	}
-	return function.Calldata(values...)
+	if len(args) == 0 {
+		return function.Calldata()
+	}
+	// Cases make the same few calls over and over. A call's arguments never change once it is planned.
+	type filled struct {
+		function *abis.Entry
+		args     *config.Argument
+		resolved string
+	}
+	key := filled{function, &args[0], string(resolved)}
+	if data, ok := s.calldata.Load(key); ok {
+		return data.([]byte), nil
+	}
+	data, err := function.Calldata(values...)
+	if err == nil {
+		s.calldata.Store(key, slices.Clip(data))
+	}
+	return data, err
 }
 
 // Resolve returns the value of a placeholder or an "@name", and any other text as it is.
 func (s *Subject) Resolve(text string, bindings Bindings) string {
 	if name, ok := strings.CutPrefix(text, "@"); ok {
-		return s.Address(name).Hex()
+		return abis.Checksummed(s.Address(name))
 	}
 	return cmp.Or(bindings[text], text)
 }

@@ -33,7 +33,7 @@ type Subject struct {
 	ABI     *abis.ABI
 	Parties revert.Parties
 
-	functions sync.Map
+	functions, calldata sync.Map
 }
 
 // Contract is a configured contract.
