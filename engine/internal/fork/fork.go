@@ -11,10 +11,6 @@ import (
 	"sync"
 
 	"github.com/ethereum/go-ethereum/core"
-	"github.com/ethereum/go-ethereum/core/rawdb"
-	"github.com/ethereum/go-ethereum/core/state"
-	"github.com/ethereum/go-ethereum/core/vm"
-	"github.com/ethereum/go-ethereum/triedb"
 )
 
 // MaxReads is how many accounts and slots one fork may read from its chain.
@@ -67,17 +63,16 @@ type Fork struct {
 	mu      sync.RWMutex
 	fetched Values
 	pending map[Key]chan struct{}
-	used    Values
+
+	// Every execution holds ran briefly. Unlike an RWMutex, it spins before it parks a goroutine.
+	ran  sync.Mutex
+	used map[Key]struct{}
+	// executions has the newest first. A list is replaced, never changed.
+	executions      map[occasion][]*execution
+	rememberedReads int
 }
 
-// Both are only ever read, or are safe to share: every state lives in the forks' own maps.
-var (
-	emptyDatabase = sync.OnceValue(func() state.Database {
-		memory := rawdb.NewMemoryDatabase()
-		return state.NewDatabase(triedb.NewDatabase(memory, nil), state.NewCodeDB(memory))
-	})
-	jumpDests = sync.OnceValue(func() vm.JumpDestCache { return core.NewJumpDestCache() })
-)
+var jumpDests = sync.OnceValue(core.NewJumpDestCache)
 
 // New returns a fork, which must be closed.
 func New(ctx context.Context, chain Chain) (*Fork, error) {
@@ -85,7 +80,10 @@ func New(ctx context.Context, chain Chain) (*Fork, error) {
 	if err != nil {
 		return nil, err
 	}
-	f := &Fork{chain: chain, rules: rules, fetched: Values{}, pending: map[Key]chan struct{}{}, used: Values{}}
+	f := &Fork{
+		chain: chain, rules: rules,
+		fetched: Values{}, pending: map[Key]chan struct{}{}, used: map[Key]struct{}{}, executions: map[occasion][]*execution{},
+	}
 	f.ctx, f.fail = context.WithCancelCause(ctx)
 	return f, nil
 }
@@ -111,9 +109,13 @@ func (f *Fork) Header() Header { return f.chain.Header }
 // Used returns every piece of the chain's state that a result rests on. It does not depend
 // on what was cached or on the order in which messages ran.
 func (f *Fork) Used() Values {
-	f.mu.RLock()
-	defer f.mu.RUnlock()
-	return maps.Clone(f.used)
+	f.ran.Lock()
+	defer f.ran.Unlock()
+	used := make(Values, len(f.used))
+	for key := range f.used {
+		used[key], _ = f.lookup(key)
+	}
+	return used
 }
 
 // Fetched returns all that the source was asked for, whether or not a result rests on it.
@@ -134,10 +136,15 @@ func (f *Fork) lookup(key Key) (Value, bool) {
 	return value, ok
 }
 
-func (f *Fork) use(values Values) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	maps.Copy(f.used, values)
+func (f *Fork) use(keys []Key) {
+	f.ran.Lock()
+	defer f.ran.Unlock()
+	for _, key := range keys {
+		// Most are there already, and looking leaves the map in the other processors' caches.
+		if _, there := f.used[key]; !there {
+			f.used[key] = struct{}{}
+		}
+	}
 	if len(f.used) > MaxReads {
 		f.fail(errReads)
 	}

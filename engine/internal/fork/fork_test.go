@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"math/big"
+	"runtime"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -161,5 +162,31 @@ func TestBasePricesItsSignatureCheckByDate(t *testing.T) {
 func TestBasesNativeTokensAreMarked(t *testing.T) {
 	if trace := start(t, fork.BaseID, 1790000000, &chain{code: []byte{0xef}}).Send(call).Trace; !trace.Native {
 		t.Error("a call to a B20 token passed for an ordinary failure")
+	}
+}
+
+func TestGreedyContractsLeaveLittleInMemory(t *testing.T) {
+	heap := func() uint64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&stats)
+		return stats.HeapAlloc
+	}
+	for _, op := range []vm.OpCode{vm.SLOAD, vm.TLOAD} {
+		// It reads slot after slot until its gas runs out.
+		p, loop := program.New().Push(0).Jumpdest()
+		known := fork.Values{
+			fork.AccountKey(contract): {Account: fork.NewAccount(1, new(uint256.Int), p.Op(vm.DUP1, op, vm.POP).Push(1).Op(vm.ADD).Jump(loop).Bytes())},
+			fork.AccountKey(sender):   {Account: fork.NewAccount(0, uint256.NewInt(1e18), nil)},
+		}
+		f, err := fork.New(t.Context(), fork.Chain{ID: fork.SandboxID, Header: header(1), Known: known})
+		must(t, err)
+		before := heap()
+		for i := range map[vm.OpCode]byte{vm.SLOAD: 50, vm.TLOAD: 2}[op] {
+			f.Start().Send(fork.Message{From: sender, To: &contract, Data: []byte{i}})
+		}
+		if kept := int64(heap() - before); kept > 14<<20 || f.Err() != nil {
+			t.Errorf("%v: %d MB are kept, and the fork's error is %v", op, kept>>20, f.Err())
+		}
 	}
 }

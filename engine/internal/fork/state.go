@@ -3,7 +3,7 @@ package fork
 import (
 	"maps"
 	"math/big"
-	"sync"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core/types"
@@ -22,8 +22,9 @@ type State struct {
 	Parent *State
 	Wrote  *Key
 
-	mu    sync.Mutex
-	steps map[any]func() any
+	waits    steps[uint64, *State]
+	writes   steps[entry, *State]
+	messages steps[attempt, *Result]
 }
 
 // Start returns the chain's own state, inside the forked block.
@@ -34,20 +35,6 @@ func (f *Fork) Start() *State {
 // Fork returns the fork that s belongs to.
 func (s *State) Fork() *Fork { return s.fork }
 
-func step[T any](s *State, key any, take func() T) T {
-	s.mu.Lock()
-	once := s.steps[key]
-	if once == nil {
-		if s.steps == nil {
-			s.steps = map[any]func() any{}
-		}
-		once = sync.OnceValue(func() any { return take() })
-		s.steps[key] = once
-	}
-	s.mu.Unlock()
-	return once().(T)
-}
-
 func (s *State) derive(changes Values) *State {
 	return &State{fork: s.fork, Block: s.Block, Time: s.Time, changes: changes, Parent: s}
 }
@@ -57,7 +44,7 @@ func (s *State) NextBlock() *State { return s.Wait(s.fork.rules.blockSeconds) }
 
 // Wait moves on by seconds, and by the blocks that the chain makes in that time.
 func (s *State) Wait(seconds uint64) *State {
-	return step(s, seconds, func() *State {
+	return s.waits.take(seconds, func() *State {
 		later, each := s.derive(s.changes), s.fork.rules.blockSeconds
 		later.Time += seconds
 		later.Block += (seconds + each - 1) / each
@@ -67,11 +54,7 @@ func (s *State) Wait(seconds uint64) *State {
 
 // Write sets a storage slot or, for an account's key, its native balance.
 func (s *State) Write(key Key, word common.Hash) *State {
-	type write struct {
-		key  Key
-		word common.Hash
-	}
-	return step(s, write{key, word}, func() *State {
+	return s.writes.take(entry{key, Value{Word: word}}, func() *State {
 		value := Value{Word: word}
 		if key.Kind == KindAccount {
 			account := s.Account(key.Address)
@@ -90,7 +73,7 @@ func (s *State) Undelegated(address common.Address) *State {
 	if _, delegated := types.ParseDelegation(account.Code); !delegated {
 		return s
 	}
-	account.Code, account.CodeHash = nil, emptyCodeHash
+	account.Code, account.CodeHash = nil, types.EmptyCodeHash
 	plain := s.derive(maps.Clone(s.changes))
 	plain.changes[AccountKey(address)] = Value{Account: &account}
 	return plain
@@ -99,12 +82,23 @@ func (s *State) Undelegated(address common.Address) *State {
 // Written is the word that Write set, where Wrote is not nil.
 func (s *State) Written() common.Hash { return s.changes[*s.Wrote].Word }
 
+// WritesSince returns the states that Write made on the way from since to s, in order.
+func (s *State) WritesSince(since *State) (writes []*State) {
+	for ; s != nil && s != since; s = s.Parent {
+		if s.Wrote != nil {
+			writes = append(writes, s)
+		}
+	}
+	slices.Reverse(writes)
+	return writes
+}
+
 // Account returns an account, which is empty where there is none.
 func (s *State) Account(address common.Address) Account {
 	if account := s.read(AccountKey(address)).Account; account != nil {
 		return *account
 	}
-	return Account{Balance: new(uint256.Int), CodeHash: emptyCodeHash}
+	return noAccount
 }
 
 // Balance returns an account's native balance.
@@ -119,14 +113,13 @@ func (s *State) Storage(address common.Address, slot common.Hash) common.Hash {
 }
 
 func (s *State) read(key Key) Value {
-	for s.fork.Err() == nil {
-		r := newReader(s)
-		value := r.get(key)
-		if len(r.missing) == 0 {
-			s.fork.use(r.used)
+	l := openLedger(s)
+	defer l.close()
+	for ; s.fork.Err() == nil; l.restart() {
+		if value := l.get(key); l.complete() {
 			return value
 		}
-		s.fork.fetch(r.missing...)
+		s.fork.fetch(l.missing...)
 	}
 	return Value{}
 }

@@ -104,13 +104,20 @@ func (t *Trace) exit(_ int, output []byte, gasUsed uint64, err error, _ bool) {
 	t.bytes += len(kept)
 }
 
-func (t *Trace) finish(r *reader, message *core.Message, outcome *core.ExecutionResult) {
+// closed reports whether every frame that was entered was also left.
+func (t *Trace) closed() bool { return len(t.open) == 0 }
+
+func (t *Trace) finish(reads []entry, message *core.Message, outcome *core.ExecutionResult) {
 	if t.Root == nil {
 		t.Root = &Frame{Op: vm.CALL, From: message.From, Err: outcome.Err}
 	}
 	// As in other tracers, the root carries the whole transaction's gas.
 	t.Root.GasUsed = outcome.UsedGas
-	for frame := range t.Root.All() {
-		t.Native = t.Native || r.used[AccountKey(frame.To)].Account.IsNative()
+	for _, read := range reads {
+		if read.value.Account.IsNative() {
+			for frame := range t.Root.All() {
+				t.Native = t.Native || frame.To == read.key.Address
+			}
+		}
 	}
 }

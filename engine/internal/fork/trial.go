@@ -18,9 +18,9 @@ func (f *Fork) Rename(id uint64) {
 func (s *State) Try(m Message, gas uint64) (result *Result, whole bool) {
 	free := new(uint256.Int)
 	message := &core.Message{From: m.From, To: m.To, Value: &m.Value, Data: m.Data, GasLimit: gas, GasPrice: free, GasFeeCap: free, GasTipCap: free}
-	result = s.settle(message.SkipNonceCheck().SkipEOACheck(), modeCall)
+	result = s.conclude(s.settle(message.SkipNonceCheck().SkipEOACheck(), modeCall), modeCall)
 	return result, len(result.Output) < maxOutput
 }
 
 // BlockHash is what BLOCKHASH gives for the forked block's parent, that block or a later one.
-func (s *State) BlockHash(number uint64) common.Hash { return newReader(s).blockHash(number) }
+func (s *State) BlockHash(number uint64) common.Hash { return (&reader{state: s}).blockHash(number) }

@@ -6,10 +6,8 @@ import (
 	"fmt"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
+	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/ethereum/go-ethereum/crypto"
-	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/holiman/uint256"
 )
 
@@ -70,12 +68,16 @@ type Account struct {
 	created bool
 }
 
+var noAccount = Account{Balance: new(uint256.Int), CodeHash: types.EmptyCodeHash}
+
+func (a *Account) empty() bool { return a.Nonce == 0 && a.Balance.IsZero() && len(a.Code) == 0 }
+
 // NewAccount returns nil for an empty account, which the EVM treats as absent (EIP-161).
 func NewAccount(nonce uint64, balance *uint256.Int, code []byte) *Account {
-	if nonce == 0 && balance.IsZero() && len(code) == 0 {
-		return nil
+	if account := (&Account{Nonce: nonce, Balance: balance, Code: code, CodeHash: crypto.Keccak256Hash(code)}); !account.empty() {
+		return account
 	}
-	return &Account{Nonce: nonce, Balance: balance, Code: code, CodeHash: crypto.Keccak256Hash(code)}
+	return nil
 }
 
 // hasStorage is false for an account that never ran code, so its slots need not be fetched.
@@ -89,63 +91,6 @@ func (a *Account) IsNative() bool { return a != nil && bytes.Equal(a.Code, []byt
 
 // Values is part of a chain's state. Its JSON form is stored in bundles and so cannot change.
 type Values map[Key]Value
-
-type valuesDocument struct {
-	Accounts    map[common.Address]accountDocument             `json:"accounts"`
-	Storage     map[common.Address]map[common.Hash]common.Hash `json:"storage"`
-	BlockHashes map[uint64]common.Hash                         `json:"blockHashes"`
-}
-
-type accountDocument struct {
-	Nonce   hexutil.Uint64 `json:"nonce"`
-	Balance hexutil.U256   `json:"balance"`
-	Code    hexutil.Bytes  `json:"code"`
-}
-
-// MarshalJSONTo gives the same bytes for the same values.
-func (v Values) MarshalJSONTo(encoder *jsontext.Encoder) error {
-	document := valuesDocument{
-		map[common.Address]accountDocument{}, map[common.Address]map[common.Hash]common.Hash{}, map[uint64]common.Hash{},
-	}
-	for key, value := range v {
-		switch account := value.Account; {
-		case key.Kind == KindBlockHash:
-			document.BlockHashes[key.Block()] = value.Word
-		case key.Kind == KindSlot:
-			if document.Storage[key.Address] == nil {
-				document.Storage[key.Address] = map[common.Hash]common.Hash{}
-			}
-			document.Storage[key.Address][key.Word] = value.Word
-		case account == nil:
-			document.Accounts[key.Address] = accountDocument{}
-		default:
-			document.Accounts[key.Address] = accountDocument{hexutil.Uint64(account.Nonce), hexutil.U256(*account.Balance), account.Code}
-		}
-	}
-	return json.MarshalEncode(encoder, document, json.Deterministic(true))
-}
-
-// UnmarshalJSON reads what MarshalJSONTo wrote.
-func (v *Values) UnmarshalJSON(data []byte) error {
-	var document valuesDocument
-	if err := json.Unmarshal(data, &document); err != nil {
-		return err
-	}
-	values := Values{}
-	for address, a := range document.Accounts {
-		values[AccountKey(address)] = Value{Account: NewAccount(uint64(a.Nonce), (*uint256.Int)(&a.Balance), a.Code)}
-	}
-	for address, slots := range document.Storage {
-		for slot, word := range slots {
-			values[SlotKey(address, slot)] = Value{Word: word}
-		}
-	}
-	for number, hash := range document.BlockHashes {
-		values[blockHashKey(number)] = Value{Word: hash}
-	}
-	*v = values
-	return nil
-}
 
 // Compare orders keys, for results that must not depend on a map's order.
 func (k Key) Compare(other Key) int {

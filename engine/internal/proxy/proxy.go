@@ -106,7 +106,7 @@ const maxCloneBytes = 128
 // custom finds a proxy that follows none of the standards above: one that hands a call which it does not
 // know to an address held in storage, as Compound v2's do, or a clone with other bytes than EIP-1167's.
 func custom(s *fork.State, unknown fork.Message) *Proxy {
-	read, code := s.Call(unknown).Read, s.Account(*unknown.To).Code
+	read, code := s.Call(unknown).Read(), s.Account(*unknown.To).Code
 	stored := func(target common.Address) bool {
 		return slices.ContainsFunc(read, func(key fork.Key) bool {
 			return key.Kind == fork.KindSlot && bytes.Contains(s.Storage(key.Address, key.Word).Bytes(), target[:])

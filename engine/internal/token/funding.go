@@ -27,9 +27,9 @@ type layout struct {
 var stranger = common.BytesToAddress([]byte("assay: stranger....."))
 
 func (t *Token) holderSlots(s *fork.State, holder common.Address) []fork.Key {
-	mine := s.Call(t.message(holder, balanceOf, word(holder))).Read
-	shared := s.Call(t.message(stranger, balanceOf, word(stranger))).Read
-	slots := slices.DeleteFunc(slices.Clone(mine), func(key fork.Key) bool {
+	mine := s.Call(t.message(holder, balanceOf, word(holder))).Read()
+	shared := s.Call(t.message(stranger, balanceOf, word(stranger))).Read()
+	slots := slices.DeleteFunc(mine, func(key fork.Key) bool {
 		return key.Kind != fork.KindSlot || slices.Contains(shared, key)
 	})
 	return slots[:min(len(slots), maxCandidates)]
