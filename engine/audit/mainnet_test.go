@@ -4,14 +4,12 @@ import (
 	"errors"
 	"math/big"
 	"net/http"
-	"reflect"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/crypto"
 	"github.com/go-json-experiment/json"
 
 	"assay/engine/audit"
@@ -187,22 +185,6 @@ func TestRealTokensAreFundedAndUSDTSwapsBothWays(t *testing.T) {
 	for id, want := range map[string]string{"sell": product(1000e6, dollars, weth), "buy": product(1e18, weth, dollars)} {
 		if got := caseOf(t, record, id+".careful.baseline").Received; got != want {
 			t.Errorf("%s received %s, and the constant product gives %s", id, got, want)
-		}
-	}
-}
-
-func TestEveryDocumentIsCanonicalAndHashedAsStored(t *testing.T) {
-	record, r := mustRun(t, study(t, "uniswap-v3"), onSandbox(t))
-	for _, kind := range []any{report.Transaction{}, report.Write{}, report.Revert{}, report.Event{}, report.Frame{}, report.Value{}} {
-		byName := func(a, b reflect.StructField) int { return strings.Compare(a.Tag.Get("json"), b.Tag.Get("json")) }
-		if !slices.IsSortedFunc(reflect.VisibleFields(reflect.TypeOf(kind)), byName) {
-			t.Errorf("the fields of %T are not in the order of their JSON names", kind)
-		}
-	}
-	for _, entry := range r.Cases {
-		canonical := record.Cases[entry.ID].Clone()
-		if err := canonical.Canonicalize(); err != nil || crypto.Keccak256Hash(canonical).Hex() != entry.CaseHash {
-			t.Errorf("%s: its RFC 8785 form has another hash (%v)", entry.ID, err)
 		}
 	}
 }

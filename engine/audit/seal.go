@@ -2,12 +2,9 @@ package audit
 
 import (
 	"bytes"
-	"fmt"
-	"sync"
-	"sync/atomic"
+	"slices"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"assay/engine/audit/report"
@@ -20,111 +17,73 @@ import (
 	"assay/engine/run"
 )
 
-// maxCaseBytes bounds all the cases of one audit together, so that its bundle can be opened.
-const maxCaseBytes = 96 << 20
-
-var errCaseBytes = fmt.Errorf("the traces are larger than %d MiB, which is the budget of one audit", maxCaseBytes>>20)
-
-// The files of an audit's evidence.
-const (
-	chainFile  = "chain.json"
-	proofsFile = "proofs.json"
-)
-
-// chainEvidence is all that an audit read. Its JSON form is stored in bundles.
-type chainEvidence struct {
-	ChainID  uint64                     `json:"chainId"`
-	Header   fork.Header                `json:"header"`
-	Listings map[common.Address]listing `json:"listings"`
-	State    fork.Values                `json:"state"`
-}
-
-// seal turns a finished battery into a hashed record.
+// seal turns a finished battery into a hashed record. The report is written while the cases are, and gets their hashes last.
 func seal(c *chain, s *subject.Subject, b *battery.Battery) (run.Record, error) {
-	record := run.Record{Kind: run.KindAudit, Cases: map[string]jsontext.Value{}}
 	var cases []*battery.Case
+	written := map[*battery.Case]*writtenCase{}
 	for _, f := range b.Flows {
-		cases = append(cases, f.Cases...)
+		for _, one := range f.Cases {
+			cases, written[one] = append(cases, one), &writtenCase{}
+		}
 	}
-	r := describe(c, s, b)
-	finding.Judge(&r, s, b.Flows)
-
-	// Nothing new is read from the chain after this line.
-	evidence := chainEvidence{c.fork.ChainID(), c.fork.Header(), c.listings.all(), c.fork.Used()}
-	writer, documents := &caseWriter{subject: s, transcript: transcript.New(s)}, make([]jsontext.Value, len(cases))
+	var record run.Record
+	writer := transcript.New(s)
 	parts := []func(){func() {
-		record.Evidence = map[string][]byte{chainFile: writer.canonical(evidence)}
-		r.EvidenceHash = document.Hash(record.Evidence[chainFile])
+		var err error
+		if record, err = draft(c, s, b, cases); err != nil {
+			c.fork.Fail(err)
+		}
 	}}
-	r.Cases = make([]report.CaseEntry, len(cases))
-	for i, one := range cases {
+	// Cases of like length are hashed together, and the longest start first.
+	longestFirst := slices.SortedStableFunc(slices.Values(cases), func(a, b *battery.Case) int { return len(b.Steps) - len(a.Steps) })
+	for batch := range slices.Chunk(longestFirst, document.Lanes) {
 		parts = append(parts, func() {
-			documents[i] = writer.write(one)
-			r.Cases[i] = report.CaseEntry{Summary: one.Summary, CaseHash: document.Hash(documents[i])}
+			documents := make([][]byte, len(batch))
+			for i, one := range batch {
+				documents[i] = writer.Case(one)
+			}
+			for i, hash := range document.HashTogether(documents...) {
+				*written[batch[i]] = writtenCase{documents[i], hash}
+			}
 		})
 	}
 	fork.Each(c.fork, parts, func(i int) { parts[i]() })
 	if err := c.fork.Err(); err != nil {
 		return run.Record{}, err
 	}
-	for i, one := range cases {
-		record.Cases[one.ID] = documents[i]
-	}
-	r.Names = names(c, s, b, writer.transcript.Addresses())
-	var err error
-	if record.Report, err = document.Canonical(r); err != nil {
-		return run.Record{}, err
+
+	// The index comes before any member whose name a user chose, and a string cannot hold a bare quote.
+	rest := []byte(record.Report)
+	for _, one := range cases {
+		_, rest, _ = bytes.Cut(rest, []byte(`"caseHash":"`))
+		copy(rest, written[one].hash)
+		record.Cases[one.ID] = written[one].document
 	}
 	record.ReportHash = document.Hash(record.Report)
 	return record, nil
 }
 
-// caseWriter encodes each transaction once, however many cases share it.
-type caseWriter struct {
-	subject      *subject.Subject
-	transcript   *transcript.Writer
-	transactions sync.Map
-	bytes        atomic.Int64
+type writtenCase struct {
+	document jsontext.Value
+	hash     string
 }
 
-func (w *caseWriter) checked(value jsontext.Value, err error) jsontext.Value {
+// draft returns the evidence, and the report with zeros for each case's hash.
+func draft(c *chain, s *subject.Subject, b *battery.Battery, cases []*battery.Case) (run.Record, error) {
+	r := describe(c, s, b)
+	finding.Judge(&r, s, b.Flows)
+	r.Names = names(c, s, b, transcript.Addresses(s.State, cases))
+	blank := common.Hash{}.Hex()
+	for _, one := range cases {
+		r.Cases = append(r.Cases, report.CaseEntry{Summary: one.Summary, CaseHash: blank})
+	}
+	// Nothing new is read from the chain after this line: a transcript reads only what its messages did.
+	evidence, err := chainEvidence{c.fork.ChainID(), c.fork.Header(), c.listings.all(), c.fork.Used()}.canonical()
 	if err != nil {
-		w.subject.State.Fork().Fail(err)
+		return run.Record{}, err
 	}
-	return value
-}
-
-func (w *caseWriter) canonical(v any) jsontext.Value { return w.checked(document.Canonical(v)) }
-
-func (w *caseWriter) write(c *battery.Case) jsontext.Value {
-	f := w.subject.State.Fork()
-	type identity struct {
-		role   string
-		result *fork.Result
-		since  *fork.State
-	}
-	// The transactions go into the empty list that ends the rest. Each is canonical, so the whole is too.
-	rest := w.canonical(report.Case{Summary: c.Summary, Checks: c.Checks, Balances: c.Balances})
-	if f.Err() != nil {
-		return nil
-	}
-	end := bytes.LastIndexByte(rest, ']')
-	parts, since := [][]byte{rest[:end]}, w.subject.State
-	for i, step := range c.Steps {
-		once, _ := w.transactions.LoadOrStore(identity{step.Role, step.Result, since}, sync.OnceValue(func() jsontext.Value {
-			return w.checked(json.Marshal(w.transcript.Transaction(step, since)))
-		}))
-		tx := once.(func() jsontext.Value)()
-		if w.bytes.Add(int64(len(tx))) > maxCaseBytes {
-			f.Fail(errCaseBytes)
-		}
-		if f.Err() != nil {
-			return nil
-		}
-		if i > 0 {
-			parts = append(parts, []byte{','})
-		}
-		parts, since = append(parts, tx), step.Result.After
-	}
-	return bytes.Join(append(parts, rest[end:]), nil)
+	r.EvidenceHash = document.Hash(evidence)
+	record := run.Record{Kind: run.KindAudit, Cases: map[string]jsontext.Value{}, Evidence: map[string][]byte{chainFile: evidence}}
+	record.Report, err = document.Canonical(r)
+	return record, err
 }

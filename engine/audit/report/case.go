@@ -93,7 +93,7 @@ type Reentrancy struct {
 	Loops int `json:"loops"`
 }
 
-// Revert is a failure, decoded and blamed.
+// Revert is a failure, decoded and blamed. Its fields are in the order of their JSON names, so it is canonical as it is written.
 type Revert struct {
 	// Blame is "protocol" or "token", and By is the contract that produced Data.
 	Blame string `json:"blame"`
@@ -139,9 +139,6 @@ const (
 )
 
 // Transaction holds enough to send it again on another fork.
-//
-// Its fields, and those of every type inside it, are in the order of their JSON names. That is
-// RFC 8785's order, so the bulk of an audit's output is canonical as it is written.
 type Transaction struct {
 	Block uint64 `json:"block"`
 	// Call is the root of the call tree.

@@ -2,16 +2,17 @@
 package transcript
 
 import (
+	"bytes"
 	"cmp"
-	"crypto/ecdsa"
-	"maps"
 	"math/big"
-	"slices"
+	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/common/hexutil"
 	"github.com/ethereum/go-ethereum/core/types"
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 
 	"assay/engine/audit/report"
 	"assay/engine/internal/abis"
@@ -36,149 +37,178 @@ var neighbours = abis.Of(
 	"event Deposit(address indexed account, uint256 amount)", "event Withdrawal(address indexed account, uint256 amount)",
 )
 
-var keys = map[common.Address]*ecdsa.PrivateKey{subject.Agent.Address: subject.Agent.Key, subject.Mover.Address: subject.Mover.Key}
-
-// Writer is safe for concurrent use.
+// Writer is safe for concurrent use. What it cannot write fails the fork.
 type Writer struct {
-	subject *subject.Subject
-	// hex holds the checksummed form of every address that a frame called. Each costs a hash to make.
-	hex    sync.Map
-	hashes sync.Map
+	subject                       *subject.Subject
+	signer                        types.Signer
+	hashes, decoded, transactions sync.Map
+	decodedBytes, caseBytes       atomic.Int64
 }
 
 // New returns a writer that decodes with the subject's ABIs.
-func New(s *subject.Subject) *Writer { return &Writer{subject: s} }
-
-func (w *Writer) address(address common.Address) string {
-	text, ok := w.hex.Load(address)
-	if !ok {
-		text, _ = w.hex.LoadOrStore(address, address.Hex())
-	}
-	return text.(string)
+func New(s *subject.Subject) *Writer {
+	return &Writer{subject: s, signer: types.NewLondonSigner(new(big.Int).SetUint64(s.State.Fork().ChainID()))}
 }
 
-// Addresses returns every address that the transactions so far have called or logged from.
-func (w *Writer) Addresses() []common.Address {
-	seen := map[common.Address]bool{}
-	for address := range w.hex.Range {
-		seen[address.(common.Address)] = true
+func (w *Writer) check(err error) {
+	if err != nil {
+		w.subject.State.Fork().Fail(err)
 	}
-	return slices.Collect(maps.Keys(seen))
 }
 
 // Transaction decodes a step. since is the state after the case's previous transaction.
-func (w *Writer) Transaction(step battery.Step, since *fork.State) report.Transaction {
-	m, result := step.Message, step.Result
-	tx := report.Transaction{
-		Role: step.Role, From: w.address(m.From), Nonce: step.From.Account(m.From).Nonce,
-		Value: m.Value.Dec(), Calldata: hexutil.Encode(m.Data), Selector: hexutil.Encode(m.Data[:min(4, len(m.Data))]),
-		Block: step.From.Block, Timestamp: step.From.Time,
-		Success: result.Err == nil, GasUsed: result.GasUsed, Call: w.frame(result.Trace.Root),
-	}
-	if m.To != nil {
-		tx.To = w.address(*m.To)
-	}
-	for s := step.From; s != nil && s != since; s = s.Parent {
-		if key := s.Wrote; key != nil {
-			write := report.Write{Address: w.address(key.Address), Value: s.Written().Hex()}
-			if key.Kind == fork.KindSlot {
-				write.Slot = key.Word.Hex()
-			}
-			tx.Funding = append(tx.Funding, write)
-		}
-	}
-	slices.Reverse(tx.Funding)
-	if key := keys[m.From]; key != nil && step.Role != report.RoleSimulation {
-		tx.Hash = w.hash(step, key)
-	}
-	if result.Err != nil {
-		tx.Revert = new(revert.Blame(result.Trace.Root, w.subject.ABI, w.subject.Parties))
-	}
-	for _, log := range result.Logs[:min(len(result.Logs), fork.MaxFrames)] {
-		tx.Events = append(tx.Events, w.event(log))
-	}
+func (w *Writer) Transaction(step battery.Step, since *fork.State) (tx report.Transaction) {
+	w.check(json.Unmarshal(w.transaction(step, since), &tx))
 	return tx
 }
 
-// Unsigned is the EIP-1559 transaction that a step stands for.
-func Unsigned(from *fork.State, m fork.Message) *types.Transaction {
-	f := from.Fork()
-	return types.NewTx(&types.DynamicFeeTx{
-		ChainID: new(big.Int).SetUint64(f.ChainID()), Nonce: from.Account(m.From).Nonce, GasTipCap: new(big.Int), GasFeeCap: f.BaseFee(),
-		Gas: f.GasLimit(), To: m.To, Value: m.Value.ToBig(), Data: m.Data,
-	})
+// Nearly every transaction fits a pooled buffer. One that does not grows its own.
+var buffers = sync.Pool{New: func() any { return new([64 << 10]byte) }}
+
+// transaction writes a report.Transaction.
+func (w *Writer) transaction(step battery.Step, since *fork.State) jsontext.Value {
+	buffer := buffers.Get().(*[64 << 10]byte)
+	defer buffers.Put(buffer)
+	t := &text{buffer[:0]}
+
+	m, result := step.Message, step.Result
+	t.open("")
+	t.number("block", step.From.Block)
+	w.frame(t, "call", result.Trace.Root)
+	t.hex("calldata", m.Data)
+	list(t, "events", result.Logs[:min(len(result.Logs), fork.MaxFrames)], func(log *types.Log) { w.event(t, log) })
+	t.address("from", m.From)
+	if writes := step.From.WritesSince(since); len(writes) > 0 {
+		list(t, "funding", writes, t.write)
+	}
+	t.number("gasUsed", result.GasUsed)
+	if key := keys[m.From]; key != nil && step.Role != report.RoleSimulation {
+		t.string("hash", w.hash(step, key))
+	}
+	t.number("nonce", step.From.Account(m.From).Nonce)
+	if result.Err != nil {
+		blame, err := json.Marshal(revert.Blame(result.Trace.Root, w.subject.ABI, w.subject.Parties))
+		w.check(err)
+		t.raw("revert", string(blame))
+	}
+	t.string("role", step.Role)
+	t.hex("selector", m.Data[:min(4, len(m.Data))])
+	t.raw("success", strconv.FormatBool(result.Err == nil))
+	t.number("timestamp", step.From.Time)
+	if m.To == nil {
+		t.raw("to", `""`)
+	} else {
+		t.address("to", *m.To)
+	}
+	t.string("value", m.Value.Dec())
+	t.close()
+	return bytes.Clone(t.bytes)
 }
 
-// hash signs each distinct transaction once. The signature is deterministic (RFC 6979).
-func (w *Writer) hash(step battery.Step, key *ecdsa.PrivateKey) string {
-	type identity struct {
-		key     *ecdsa.PrivateKey
-		content common.Hash
+func (t *text) write(s *fork.State) {
+	t.open("")
+	t.address("address", s.Wrote.Address)
+	if s.Wrote.Kind == fork.KindSlot {
+		t.hex("slot", s.Wrote.Word[:])
 	}
-	tx := Unsigned(step.From, step.Message)
-	signer := types.NewLondonSigner(tx.ChainId())
-	once, _ := w.hashes.LoadOrStore(identity{key, signer.Hash(tx)}, sync.OnceValue(func() string {
-		signed, err := types.SignTx(tx, signer, key)
-		if err != nil {
-			step.From.Fork().Fail(err)
-			return ""
-		}
-		return signed.Hash().Hex()
-	}))
-	return once.(func() string)()
+	t.hex("value", s.Written().Bytes())
+	t.close()
 }
 
 // interfaces lists the ABIs to try for an address, its own first.
-func (w *Writer) interfaces(address common.Address) []*abis.ABI {
+func (w *Writer) interfaces(address common.Address) [3]*abis.ABI {
 	if c := w.subject.ContractAt(address); c != nil {
-		return []*abis.ABI{c.ABI, w.subject.ABI}
+		return [3]*abis.ABI{c.ABI, w.subject.ABI}
 	}
-	return []*abis.ABI{token.ERC20, neighbours, w.subject.ABI}
+	return [3]*abis.ABI{token.ERC20, neighbours, w.subject.ABI}
 }
 
-func (w *Writer) frame(f *fork.Frame) report.Frame {
-	frame := report.Frame{
-		Type: f.Op.String(), From: w.address(f.From), To: w.address(f.To), GasUsed: f.GasUsed,
-		Input: hexutil.Encode(f.Input), Output: hexutil.Encode(f.Output), Cut: f.Cut,
-	}
-	if f.Value != nil && f.Value.Sign() > 0 && f.Context() == f.To {
-		frame.Value = f.Value.String()
-	}
+// function returns nil where no ABI knows the frame's selector.
+func (w *Writer) function(f *fork.Frame) *abis.Entry {
 	for _, abi := range w.interfaces(f.Context()) {
 		if function := abi.Find(abis.Function, f.Input); function != nil {
-			frame.Function = function.Signature
-			if args, ok := function.DecodeInputs(f.Input); ok {
-				frame.Args = args
-			}
-			if returns, ok := function.DecodeOutputs(f.Output); ok && f.Err == nil {
-				frame.Returns = returns
-			}
-			break
+			return function
 		}
 	}
-	if f.Err != nil {
-		frame.Error = cmp.Or(revert.Decode(f.Output, w.subject.ABI).Text, f.Err.Error())
-	}
-	for _, call := range f.Calls {
-		frame.Calls = append(frame.Calls, w.frame(call))
-	}
-	return frame
+	return nil
 }
 
-func (w *Writer) event(log *types.Log) report.Event {
-	data := log.Data[:min(len(log.Data), fork.MaxData)]
-	event := report.Event{Address: w.address(log.Address), Data: hexutil.Encode(data), Cut: len(data) < len(log.Data)}
-	for _, topic := range log.Topics {
-		event.Topics = append(event.Topics, topic.Hex())
+// maxDecodedBytes bounds what arguments keeps.
+const maxDecodedBytes = 2 << 20
+
+// arguments decodes each input or output once. A proxy repeats its implementation's, and the same reads recur.
+func (w *Writer) arguments(t *text, name string, function *abis.Entry, data []byte, decode func(*abis.Entry, []byte) ([]abis.Value, bool)) {
+	type identity struct {
+		function   *abis.Entry
+		name, data string
 	}
+	id := identity{function, name, string(data)}
+	// What is kept has its comma, if any: "args" is always first in a frame, and "returns" never.
+	if member, ok := w.decoded.Load(id); ok {
+		t.bytes = append(t.bytes, member.(string)...)
+		return
+	}
+	start := len(t.bytes)
+	t.values(name, whole(decode(function, data)))
+	if w.decodedBytes.Add(int64(len(data)+len(t.bytes)-start)) <= maxDecodedBytes {
+		w.decoded.Store(id, string(t.bytes[start:]))
+	}
+}
+
+func whole(values []abis.Value, decoded bool) []abis.Value {
+	if !decoded {
+		return nil
+	}
+	return values
+}
+
+func (w *Writer) frame(t *text, name string, f *fork.Frame) {
+	function := w.function(f)
+	t.open(name)
+	if function != nil {
+		w.arguments(t, "args", function, f.Input, (*abis.Entry).DecodeInputs)
+	}
+	if len(f.Calls) > 0 {
+		list(t, "calls", f.Calls, func(call *fork.Frame) { w.frame(t, "", call) })
+	}
+	t.flag("cut", f.Cut)
+	if f.Err != nil {
+		t.string("error", cmp.Or(revert.Decode(f.Output, w.subject.ABI).Text, f.Err.Error()))
+	}
+	t.address("from", f.From)
+	if function != nil {
+		t.string("function", function.Signature)
+	}
+	t.number("gasUsed", f.GasUsed)
+	t.hex("input", f.Input)
+	t.hex("output", f.Output)
+	if function != nil && f.Err == nil {
+		w.arguments(t, "returns", function, f.Output, (*abis.Entry).DecodeOutputs)
+	}
+	t.address("to", f.To)
+	t.string("type", f.Op.String())
+	if f.Value != nil && f.Value.Sign() > 0 && f.Context() == f.To {
+		t.string("value", f.Value.String())
+	}
+	t.close()
+}
+
+func (w *Writer) event(t *text, log *types.Log) {
+	data := log.Data[:min(len(log.Data), fork.MaxData)]
+	var name string
+	var args []abis.Value
 	for _, abi := range w.interfaces(log.Address) {
 		if entry := abi.Event(log.Topics); entry != nil {
-			event.Name = entry.Name
-			if args, ok := entry.DecodeLog(log.Topics, data); ok {
-				event.Args = args
-			}
+			name, args = entry.Name, whole(entry.DecodeLog(log.Topics, data))
 			break
 		}
 	}
-	return event
+	t.open("")
+	t.address("address", log.Address)
+	t.values("args", args)
+	t.flag("cut", len(data) < len(log.Data))
+	t.hex("data", data)
+	t.string("name", name)
+	list(t, "topics", log.Topics, func(topic common.Hash) { t.hex("", topic[:]) })
+	t.close()
 }
