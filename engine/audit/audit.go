@@ -5,6 +5,7 @@ package audit
 import (
 	"context"
 	"fmt"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -92,7 +93,12 @@ func Run(ctx context.Context, cfg config.Config, options Options) (record run.Re
 	return record, err
 }
 
+// headroom is never used. It moves the garbage collector's goal, at the price of 32 MiB more garbage: an audit
+// allocates several times what it keeps, and in a small process would spend an eighth of its time collecting.
+var headroom = sync.OnceValue(func() []byte { return make([]byte, 32<<20) })
+
 func withSubject(ctx context.Context, cfg config.Config, options Options, use func(*chain, *subject.Subject) error) error {
+	headroom()
 	cfg, err := validated(cfg)
 	if err != nil {
 		return err
