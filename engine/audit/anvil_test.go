@@ -46,7 +46,7 @@ func dial(t testing.TB, url string) anvil {
 }
 
 // sandboxAnvil starts Anvil with the sandbox as its genesis.
-func sandboxAnvil(t testing.TB) anvil {
+func sandboxAnvil(t testing.TB, flags ...string) anvil {
 	genesis, _ := json.Marshal(map[string]any{
 		"config": map[string]any{"chainId": fork.SandboxID}, "alloc": decode[map[string]jsontext.Value](t, sandboxFile(t))["alloc"],
 		"number": hexutil.Uint64(audit.SandboxBlock), "timestamp": hexutil.Uint64(audit.SandboxTimestamp),
@@ -56,7 +56,7 @@ func sandboxAnvil(t testing.TB) anvil {
 	if err := os.WriteFile(path, genesis, 0o600); err != nil {
 		t.Fatal(err)
 	}
-	return dial(t, enginetest.Anvil(t, "--init", path, "--hardfork", "osaka", "--accounts", "0", "--no-mining"))
+	return dial(t, enginetest.Anvil(t, append(flags, "--init", path, "--hardfork", "osaka", "--accounts", "0", "--no-mining")...))
 }
 
 // batch sends calls, each a method and its parameters, in one request, and returns their results.

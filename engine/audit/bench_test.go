@@ -1,121 +1,33 @@
 package audit_test
 
 import (
-	"cmp"
 	"fmt"
 	"runtime"
 	"slices"
 	"testing"
 	"time"
 
-	"github.com/ethereum/go-ethereum/common/hexutil"
-	"github.com/ethereum/go-ethereum/core/types"
-
 	"assay/engine/audit"
 	"assay/engine/audit/config"
 	"assay/engine/enginetest"
-	"assay/engine/internal/fork"
-	"assay/engine/internal/transcript"
 )
 
-// work is some executions as a tree of states, so that Anvil does each distinct one only once.
-type work struct {
-	root     *fork.State
-	children map[*fork.State][]*fork.State
-	reads    map[*fork.State][][]any
-	sends    map[*fork.State]send
+func timed(do func()) time.Duration {
+	start := time.Now()
+	do()
+	return time.Since(start)
 }
 
-type send struct {
-	raw hexutil.Bytes
-	*fork.Result
-}
-
-// workOf returns an audit's work case by case, and as one tree in which the cases share what they have in common.
-func workOf(b *testing.B, cfg config.Config, options audit.Options) (cases []*work, shared *work) {
-	groups, err := audit.Executions(b.Context(), cfg, options)
-	if err != nil {
-		b.Fatal(err)
-	}
-	all, sends := slices.Concat(groups...), map[*fork.State]send{}
-	for _, e := range all {
-		if _, done := sends[e.Result.After]; e.Result.After != nil && !done {
-			// Anvil's time does not include the signing.
-			tx := transcript.Unsigned(e.From, e.Message)
-			tx, err := types.SignTx(tx, types.NewLondonSigner(tx.ChainId()), keys[e.Message.From.Hex()])
-			if err != nil {
-				b.Fatal(err)
-			}
-			raw, _ := tx.MarshalBinary()
-			sends[e.Result.After] = send{raw, e.Result}
-		}
-	}
-	for _, group := range groups {
-		cases = append(cases, tree(group, sends))
-	}
-	return cases, tree(all, sends)
-}
-
-func tree(executions []fork.Execution, sends map[*fork.State]send) *work {
-	w := &work{children: map[*fork.State][]*fork.State{}, reads: map[*fork.State][][]any{}, sends: sends}
-	seen := map[*fork.Result]bool{}
-	for _, e := range executions {
-		if m := e.Message; e.Result.After == nil && !seen[e.Result] {
-			w.reads[e.From] = append(w.reads[e.From], []any{"eth_call", map[string]any{"from": m.From, "to": m.To, "data": hexutil.Bytes(m.Data)}, "latest"})
-		}
-		seen[e.Result] = true
-		s := cmp.Or(e.Result.After, e.From)
-		for ; s.Parent != nil && !slices.Contains(w.children[s.Parent], s); s = s.Parent {
-			w.children[s.Parent] = append(w.children[s.Parent], s)
-		}
-		if s.Parent == nil {
-			w.root = s
-		}
-	}
-	return w
-}
-
-// play takes Anvil through s and all that follows it. A simulation is sent and undone, since balances are read after it.
-func (w *work) play(node anvil, s *fork.State) {
-	if key := s.Wrote; key != nil && key.Kind == fork.KindAccount {
-		node.call("anvil_setBalance", key.Address, s.Written())
-	} else if key != nil {
-		node.call("anvil_setStorageAt", key.Address, key.Word, s.Written())
-	} else if tx, ok := w.sends[s]; ok {
-		node.batch([]any{"evm_setNextBlockTimestamp", s.Time}, []any{"anvil_setNextBlockBaseFeePerGas", (*hexutil.Big)(s.Fork().BaseFee())})
-		receipt := node.send(tx.raw)
-		if receipt.GasUsed != tx.GasUsed {
-			node.Fatalf("Anvil used %d gas and Assay %d, so the work is not the same", receipt.GasUsed, tx.GasUsed)
-		}
-		if tx.Trace != nil {
-			node.call("debug_traceTransaction", receipt.TxHash, map[string]string{"tracer": "callTracer"})
-		}
-	}
-	node.batch(w.reads[s]...)
-	for i, child := range w.children[s] {
-		if i < len(w.children[s])-1 {
-			node.undo(func() { w.play(node, child) })
-		} else {
-			w.play(node, child)
-		}
-	}
-}
-
-func playAll(node anvil, works ...*work) {
-	for _, w := range works {
-		node.undo(func() { w.play(node, w.root) })
-	}
+func middle(times []time.Duration) time.Duration {
+	return slices.Sorted(slices.Values(times))[len(times)/2]
 }
 
 func median(runs int, do func()) time.Duration {
 	times := make([]time.Duration, runs)
 	for i := range times {
-		start := time.Now()
-		do()
-		times[i] = time.Since(start)
+		times[i] = timed(do)
 	}
-	slices.Sort(times)
-	return times[runs/2]
+	return middle(times)
 }
 
 func compare(b *testing.B, name string, ours, anvils time.Duration) {
@@ -131,24 +43,41 @@ func audited(b *testing.B, cfg config.Config, options audit.Options) {
 	}
 }
 
+// fastestAnvils returns an Anvil for each way of mining, with every setting that was seen to speed it up.
+// One that keeps its history falls to half its speed once it has enough states to write them to disk.
+func fastestAnvils(b *testing.B) (nodes []anvil) {
+	for _, automine := range []bool{true, false} {
+		node := sandboxAnvil(b, "--prune-history", "--threads", "1", "--no-cors", "--disable-console-log")
+		node.automine = automine
+		node.batch([]any{"anvil_setLoggingEnabled", false}, []any{"evm_setAutomine", automine})
+		nodes = append(nodes, node)
+	}
+	return nodes
+}
+
 // Assay's time is the whole audit, with its decoding, report and hashes. Anvil's is the executions alone.
 func BenchmarkWarm(b *testing.B) {
+	const turns, auditsPerTurn = 11, 10
 	options := onSandbox(b)
 	for _, name := range studies {
 		b.Run(name, func(b *testing.B) {
-			cfg, node := study(b, name), sandboxAnvil(b)
-			cases, shared := workOf(b, cfg, options)
-			ours := median(51, func() { audited(b, cfg, options) })
-			fastest := func(works ...*work) time.Duration {
-				var times []time.Duration
-				for _, node.automine = range []bool{false, true} {
-					node.call("evm_setAutomine", node.automine)
-					times = append(times, median(3, func() { playAll(node, works...) }))
+			cfg, nodes := study(b, name), fastestAnvils(b)
+			caseByCase, shared := workOf(b, cfg, options)
+			var ours []time.Duration
+			anvils := map[*work][][]time.Duration{caseByCase: make([][]time.Duration, len(nodes)), shared: make([][]time.Duration, len(nodes))}
+			// They take turns, so that a machine's slow minute falls on both.
+			for range turns {
+				for i, node := range nodes {
+					for _, w := range []*work{caseByCase, shared} {
+						anvils[w][i] = append(anvils[w][i], timed(func() { node.undo(func() { w.play(node) }) }))
+					}
+					for range auditsPerTurn {
+						ours = append(ours, timed(func() { audited(b, cfg, options) }))
+					}
 				}
-				return slices.Min(times)
 			}
-			compare(b, "anvil", ours, fastest(cases...))
-			compare(b, "anvil-sharing", ours, fastest(shared))
+			compare(b, "anvil", middle(ours), min(middle(anvils[caseByCase][0]), middle(anvils[caseByCase][1])))
+			compare(b, "anvil-sharing", middle(ours), min(middle(anvils[shared][0]), middle(anvils[shared][1])))
 		})
 	}
 }
@@ -164,7 +93,7 @@ func BenchmarkCold(b *testing.B) {
 			"--no-storage-caching", "--no-rate-limit", "--no-mining", "--accounts", "0")))
 	}
 	compare(b, "anvil-sharing", ours, median(len(nodes), func() {
-		playAll(nodes[0], shared)
+		shared.play(nodes[0])
 		nodes = nodes[1:]
 	}))
 }
@@ -180,19 +109,22 @@ func BenchmarkTenTimesTheFlows(b *testing.B) {
 			many.Flows = append(many.Flows, f)
 		}
 	}
-	cost := func(cfg config.Config) (seconds, bytes float64) {
-		const runs = 11
-		var before, after runtime.MemStats
-		runtime.ReadMemStats(&before)
-		took := median(runs, func() { audited(b, cfg, options) })
-		runtime.ReadMemStats(&after)
-		return took.Seconds(), float64(after.TotalAlloc-before.TotalAlloc) / runs
+	// The first audit of a process also allocates what later ones share.
+	audited(b, few, options)
+	var times [2][]time.Duration
+	var allocated [2]uint64
+	for range 31 {
+		for i, cfg := range []config.Config{few, many} {
+			var before, after runtime.MemStats
+			runtime.ReadMemStats(&before)
+			times[i] = append(times[i], timed(func() { audited(b, cfg, options) }))
+			runtime.ReadMemStats(&after)
+			allocated[i] += after.TotalAlloc - before.TotalAlloc
+		}
 	}
-	fewSeconds, fewBytes := cost(few)
-	manySeconds, manyBytes := cost(many)
 	b.ReportMetric(0, "ns/op")
-	b.ReportMetric(manySeconds/fewSeconds, "times-the-time")
-	b.ReportMetric(manyBytes/fewBytes, "times-the-memory")
+	b.ReportMetric(float64(middle(times[1]))/float64(middle(times[0])), "times-the-time")
+	b.ReportMetric(float64(allocated[1])/float64(allocated[0]), "times-the-memory")
 }
 
 func BenchmarkAudit(b *testing.B) {

@@ -6,18 +6,19 @@ import (
 	"sync"
 
 	"assay/engine/audit/config"
+	"assay/engine/internal/battery"
 	"assay/engine/internal/fork"
 	"assay/engine/internal/subject"
 	"assay/engine/run"
 )
 
-// Executions runs an audit's cases one at a time and returns what each of them executed.
+// Executions runs an audit's cases one at a time and returns what each of them executed, and the state that they start from.
 // The first group holds the planning and careful's baselines.
-func Executions(ctx context.Context, cfg config.Config, options Options) (cases [][]fork.Execution, err error) {
+func Executions(ctx context.Context, cfg config.Config, options Options) (cases [][]fork.Execution, pristine *fork.State, err error) {
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	c, err := connect(ctx, cfg, options)
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	var mu sync.Mutex
 	var current []fork.Execution
@@ -34,8 +35,10 @@ func Executions(ctx context.Context, cfg config.Config, options Options) (cases 
 		}
 	}
 	s, err := subject.Load(c.fork, c.pin(cfg), c.listings.lookup)
-	if err == nil {
-		_, err = measure(c, s, options)
+	if err != nil {
+		return nil, nil, err
 	}
-	return cases, err
+	b := battery.New(s)
+	b.Run(options.Progress)
+	return cases, b.Pristine, c.fork.Err()
 }
