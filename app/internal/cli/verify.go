@@ -103,10 +103,19 @@ func (v verdictOnBundle) print(c *console, record run.Record, hashGiven bool) {
 
 // headline words the result of a report that has been verified.
 func headline(record run.Record) string {
-	if record.Kind == run.KindAudit {
+	switch record.Kind {
+	case run.KindAudit:
 		var r report.Report
 		_ = json.Unmarshal(record.Report, &r)
 		return fmt.Sprintf("%s (%s), %s", r.Config.Name, wording.Place(r.Config.Chain, r.Block), wording.Grade(r.Score, r.Supplied))
+	case run.KindTrial:
+		var r report.Trial
+		_ = json.Unmarshal(record.Report, &r)
+		return fmt.Sprintf("Trial of %s on %s. %s, with %s.", r.Task.Flow, r.Name, views.Words(string(r.Agent.Outcome)), wording.Count(len(r.Mistakes), "mistake"))
+	case run.KindFollowUp:
+		var r report.FollowUp
+		_ = json.Unmarshal(record.Report, &r)
+		return fmt.Sprintf("Model follow-up of %s.", wording.Count(len(r.Trials), "trial"))
 	}
 	var head struct {
 		Verdict string `json:"verdict"`

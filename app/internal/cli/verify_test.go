@@ -56,11 +56,13 @@ func exits(t *testing.T, want int, args ...string) string {
 func TestBundlesOfEarlierBuildsStillVerify(t *testing.T) {
 	t.Parallel()
 	paths, _ := filepath.Glob(filepath.Join("testdata", "bundles", "*.tar.gz"))
-	for _, kind := range []run.Kind{run.KindAudit, run.KindCertification, run.KindDueDiligence} {
+	for kind := range scopes {
 		if !slices.Contains(paths, lasting(kind)) {
 			t.Errorf("%s is missing", lasting(kind))
 		}
 	}
+	mentions(t, exits(t, exitDone, "verify", lasting(run.KindTrial)), "Trial of buy-gold on Sample pool. Success, with 2 mistakes.")
+	mentions(t, exits(t, exitDone, "verify", lasting(run.KindFollowUp)), "Model follow-up of 2 trials.")
 	for _, path := range paths {
 		mentions(t, exits(t, exitDone, "verify", path), "Verified: ", scopes[opened(t, path).Kind])
 	}
