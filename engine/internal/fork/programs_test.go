@@ -30,7 +30,10 @@ type dice struct {
 
 func eachSeed(t *testing.T, seeds uint64, check func(dice)) {
 	for seed := range seeds {
-		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) { check(dice{t, rand.New(rand.NewPCG(seed, 0))}) })
+		t.Run(strconv.FormatUint(seed, 10), func(t *testing.T) {
+			t.Parallel()
+			check(dice{t, rand.New(rand.NewPCG(seed, 0))})
+		})
 	}
 }
 

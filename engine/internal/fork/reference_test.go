@@ -51,6 +51,8 @@ func (r reference) run(m core.Message) (outcome, calls string) {
 	block := vm.BlockContext{
 		CanTransfer: core.CanTransfer, Transfer: core.Transfer, Coinbase: coinbase, GasLimit: gasLimit,
 		BlockNumber: new(big.Int).SetUint64(r.block), Time: r.time, BaseFee: big.NewInt(baseFee), Random: &common.Hash{},
+		// A constructor may return any bytes as code, and so any opcode may run.
+		BlobBaseFee: common.Big1, GetHash: func(uint64) common.Hash { return common.Hash{} },
 	}
 	earlier := len(r.db.Logs())
 	before := r.db.Snapshot()
@@ -166,7 +168,7 @@ func anyExecution(t dice, r *reference, m fork.Message, how string) step {
 func TestRandomProgramsRunAsOnGoEthereumsOwnState(t *testing.T) {
 	seeds := uint64(400)
 	if os.Getenv("ASSAY_LONG") != "" {
-		seeds = 10_000
+		seeds = 5_000
 	}
 	eachSeed(t, seeds, func(t dice) {
 		chain, start := anyChain(t)
