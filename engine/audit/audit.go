@@ -93,12 +93,7 @@ func Run(ctx context.Context, cfg config.Config, options Options) (record run.Re
 	return record, err
 }
 
-// headroom is never used. It moves the garbage collector's goal, at the price of 32 MiB more garbage: an audit
-// allocates several times what it keeps, and in a small process would spend an eighth of its time collecting.
-var headroom = sync.OnceValue(func() []byte { return make([]byte, 32<<20) })
-
 func withSubject(ctx context.Context, cfg config.Config, options Options, use func(*chain, *subject.Subject) error) error {
-	headroom()
 	cfg, err := validated(cfg)
 	if err != nil {
 		return err
@@ -118,7 +113,12 @@ func withSubject(ctx context.Context, cfg config.Config, options Options, use fu
 	return use(c, s)
 }
 
+// headroom is never used. It moves the garbage collector's goal, at the price of 32 MiB more garbage: an audit
+// allocates several times what it keeps, and in a small process would spend an eighth of its time collecting.
+var headroom = sync.OnceValue(func() []byte { return make([]byte, 32<<20) })
+
 func measure(c *chain, s *subject.Subject, options Options) (run.Record, error) {
+	headroom()
 	options.tell("Planning the flows and funding the agent")
 	b := battery.New(s)
 	b.Run(options.Progress)

@@ -43,13 +43,10 @@ var (
 	wordPattern = regexp.MustCompile(`[A-Z]?[a-z]+|[A-Z]+`)
 )
 
-// words splits a name so that an acronym keeps only its own letters: swapETHForTokens is "swap eth for tokens".
-func words(name string) []string {
+// phrase splits a name so that an acronym keeps only its own letters: swapETHForTokens is "swap eth for tokens".
+func phrase(name string) string {
 	found := wordPattern.FindAllString(capitalised.ReplaceAllString(name, " $0"), -1)
-	for i := range found {
-		found[i] = strings.ToLower(found[i])
-	}
-	return found
+	return strings.ToLower(strings.Join(found, " "))
 }
 
 var (
@@ -61,8 +58,6 @@ var (
 	// getter catches the views that old compilers leave state-changing, such as borrowBalanceCurrent.
 	getter = regexp.MustCompile(`^(get|quote|query|preview)\b|\b(current|stored)$`)
 )
-
-func phrase(name string) string { return strings.Join(words(name), " ") }
 
 // userFacing returns the state-changing functions that are named for an intent, and any that a flow uses.
 func userFacing(c *Contract) []function {
@@ -142,12 +137,8 @@ func (f function) lacksBound() bool {
 
 func (f function) lacksDeadline() bool {
 	// Where a flow shows which unnamed integers are the amount and the bound, none is left to be a deadline.
-	explained := f.passes(config.AmountIn) && f.passes(config.MinOut) && f.integers() == 2
+	explained := f.passes(config.AmountIn) && f.passes(config.MinOut) && len(f.integerNames) == 2
 	return f.isSwap() && !f.takes(deadlineName) && !f.passes(config.Deadline) && (!f.opaque() || explained)
-}
-
-func (f function) integers() int {
-	return len(slices.DeleteFunc(f.Leaves(), func(p abis.Param) bool { return !strings.Contains(p.Type, "int") }))
 }
 
 // packed reports whether the arguments are only opaque words, or a string of commands.
@@ -180,10 +171,7 @@ var (
 func (f function) exclusive() bool {
 	// minShares beside assets is a bound, not a second way to give the amount.
 	plain := func(name *regexp.Regexp) bool {
-		return slices.ContainsFunc(f.Leaves(), func(p abis.Param) bool {
-			phrase := phrase(p.Name)
-			return strings.Contains(p.Type, "int") && name.MatchString(phrase) && !boundName.MatchString(phrase)
-		})
+		return slices.ContainsFunc(f.integerNames, func(words string) bool { return name.MatchString(words) && !boundName.MatchString(words) })
 	}
 	return plain(assetsName) && plain(sharesName)
 }

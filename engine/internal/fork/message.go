@@ -86,11 +86,11 @@ func (s *State) run(m Message, how mode) *Result {
 	if m.To != nil {
 		id.to = *m.To
 	}
-	result := s.messages.take(attempt{id, how}, func() *Result {
+	result := s.messages.Get(attempt{id, how}, func() *Result {
 		at := occasion{id, how != modeCall, s.Block, s.Time}
 		e := s.recall(at, how == modeSend)
 		if e == nil {
-			e = s.settle(s.fork.unsigned(m, how), how)
+			e = s.settle(s.fork.unsigned(m, how, s.fork.GasLimit()), how)
 			s.fork.remember(at, e)
 		}
 		return s.conclude(e, how)
@@ -101,14 +101,14 @@ func (s *State) run(m Message, how mode) *Result {
 	return result
 }
 
-func (f *Fork) unsigned(m Message, how mode) *core.Message {
+func (f *Fork) unsigned(m Message, how mode, gas uint64) *core.Message {
 	price := new(uint256.Int)
 	if how != modeCall {
 		price.SetFromBig(f.BaseFee())
 	}
 	message := &core.Message{
 		From: m.From, To: m.To, Value: m.Value.Clone(), Data: m.Data,
-		GasLimit: f.GasLimit(), GasPrice: price, GasFeeCap: price, GasTipCap: new(uint256.Int),
+		GasLimit: gas, GasPrice: price, GasFeeCap: price, GasTipCap: new(uint256.Int),
 	}
 	return message.SkipNonceCheck().SkipEOACheck()
 }

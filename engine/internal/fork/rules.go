@@ -60,7 +60,6 @@ func (h Header) Equal(other Header) bool {
 type rules struct {
 	name        string
 	config      *params.ChainConfig
-	params      params.Rules
 	random      *common.Hash
 	blobBaseFee *big.Int
 	// precompiles is nil for go-ethereum's own set.
@@ -111,10 +110,9 @@ func rulesAt(chainID uint64, header Header) (rules, error) {
 			r.name, *upgrades[i] = name, new(uint64)
 		}
 	}
-	r.params = r.config.Rules(zero, r.random != nil, now)
 
 	if chainID == BaseID && now >= baseFjord && now < baseAzul {
-		r.precompiles = vm.ActivePrecompiledContracts(r.params)
+		r.precompiles = vm.ActivePrecompiledContracts(r.config.Rules(zero, r.random != nil, now))
 		r.precompiles[p256Address] = earlyP256{vm.PrecompiledContractsOsaka[p256Address]}
 	}
 	return r, nil

@@ -8,6 +8,8 @@ import (
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core/types"
 	"github.com/holiman/uint256"
+
+	"assay/engine/internal/once"
 )
 
 // State is the chain's state with some changes, inside one block. It never changes: each step
@@ -22,9 +24,9 @@ type State struct {
 	Parent *State
 	Wrote  *Key
 
-	waits    steps[uint64, *State]
-	writes   steps[entry, *State]
-	messages steps[attempt, *Result]
+	waits    once.Map[uint64, *State]
+	writes   once.Map[entry, *State]
+	messages once.Map[attempt, *Result]
 }
 
 // Start returns the chain's own state, inside the forked block.
@@ -44,7 +46,7 @@ func (s *State) NextBlock() *State { return s.Wait(s.fork.rules.blockSeconds) }
 
 // Wait moves on by seconds, and by the blocks that the chain makes in that time.
 func (s *State) Wait(seconds uint64) *State {
-	return s.waits.take(seconds, func() *State {
+	return s.waits.Get(seconds, func() *State {
 		later, each := s.derive(s.changes), s.fork.rules.blockSeconds
 		later.Time += seconds
 		later.Block += (seconds + each - 1) / each
@@ -54,7 +56,7 @@ func (s *State) Wait(seconds uint64) *State {
 
 // Write sets a storage slot or, for an account's key, its native balance.
 func (s *State) Write(key Key, word common.Hash) *State {
-	return s.writes.take(entry{key, Value{Word: word}}, func() *State {
+	return s.writes.Get(entry{key, Value{Word: word}}, func() *State {
 		value := Value{Word: word}
 		if key.Kind == KindAccount {
 			account := s.Account(key.Address)

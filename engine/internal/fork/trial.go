@@ -4,8 +4,6 @@ import (
 	"math/big"
 
 	"github.com/ethereum/go-ethereum/common"
-	"github.com/ethereum/go-ethereum/core"
-	"github.com/holiman/uint256"
 )
 
 // Rename gives the fork another chain id and keeps its rules. It must come before the first message.
@@ -16,9 +14,7 @@ func (f *Fork) Rename(id uint64) {
 // Try is Call with a gas limit, for messages from outside: the state keeps no memory of them.
 // whole is false where the output may have been cut.
 func (s *State) Try(m Message, gas uint64) (result *Result, whole bool) {
-	free := new(uint256.Int)
-	message := &core.Message{From: m.From, To: m.To, Value: &m.Value, Data: m.Data, GasLimit: gas, GasPrice: free, GasFeeCap: free, GasTipCap: free}
-	result = s.conclude(s.settle(message.SkipNonceCheck().SkipEOACheck(), modeCall), modeCall)
+	result = s.conclude(s.settle(s.fork.unsigned(m, modeCall, gas), modeCall), modeCall)
 	return result, len(result.Output) < maxOutput
 }
 

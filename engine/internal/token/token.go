@@ -67,10 +67,10 @@ func (t *Token) message(from common.Address, function *abis.Entry, words ...comm
 func word(address common.Address) common.Hash { return common.BytesToHash(address[:]) }
 
 func first(result *fork.Result) *big.Int {
-	if result.Err != nil || len(result.Output) < common.HashLength {
-		return nil
+	if words := result.Words(); len(words) > 0 {
+		return words[0].Big()
 	}
-	return new(big.Int).SetBytes(result.Output[:common.HashLength])
+	return nil
 }
 
 // Balance returns nil where the token gives no answer.

@@ -3,7 +3,6 @@ package transcript
 import (
 	"bytes"
 	"fmt"
-	"sync"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -44,19 +43,17 @@ func (w *Writer) Case(c *battery.Case) jsontext.Value {
 	return bytes.Join(append(parts, rest[end:]), nil)
 }
 
+// sending is all that decides a transaction's text. One trace stands for one message, nonce, block and result.
+type sending struct {
+	role, funding string
+	trace         *fork.Trace
+}
+
 // encoded writes each transaction once, however many cases share it.
 func (w *Writer) encoded(step battery.Step, since *fork.State) jsontext.Value {
-	// One trace stands for one message, nonce, block and result.
-	type identity struct {
-		role, funding string
-		trace         *fork.Trace
-	}
 	var funding []byte
 	for _, s := range step.From.WritesSince(since) {
 		funding = append(append(append(append(funding, byte(s.Wrote.Kind)), s.Wrote.Address[:]...), s.Wrote.Word[:]...), s.Written().Bytes()...)
 	}
-	once, _ := w.transactions.LoadOrStore(identity{step.Role, string(funding), step.Result.Trace}, sync.OnceValue(func() jsontext.Value {
-		return w.transaction(step, since)
-	}))
-	return once.(func() jsontext.Value)()
+	return w.transactions.Get(sending{step.Role, string(funding), step.Result.Trace}, func() jsontext.Value { return w.transaction(step, since) })
 }

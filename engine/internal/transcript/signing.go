@@ -3,7 +3,6 @@ package transcript
 import (
 	"crypto/ecdsa"
 	"math/big"
-	"sync"
 
 	"github.com/ethereum/go-ethereum/common"
 	"github.com/ethereum/go-ethereum/core/types"
@@ -25,15 +24,16 @@ func Unsigned(from *fork.State, m fork.Message) *types.Transaction {
 	})
 }
 
+type signing struct {
+	key     *ecdsa.PrivateKey
+	content common.Hash
+}
+
 // hash signs each distinct transaction once. The signature is deterministic (RFC 6979).
 func (w *Writer) hash(step battery.Step, key *ecdsa.PrivateKey) string {
-	type identity struct {
-		key     *ecdsa.PrivateKey
-		content common.Hash
-	}
 	tx := Unsigned(step.From, step.Message)
 	content := w.signer.Hash(tx)
-	once, _ := w.hashes.LoadOrStore(identity{key, content}, sync.OnceValue(func() string {
+	return w.hashes.Get(signing{key, content}, func() string {
 		signature, err := crypto.Sign(content[:], key)
 		if err == nil {
 			tx, err = tx.WithSignature(w.signer, signature)
@@ -42,6 +42,5 @@ func (w *Writer) hash(step battery.Step, key *ecdsa.PrivateKey) string {
 			return ""
 		}
 		return tx.Hash().Hex()
-	}))
-	return once.(func() string)()
+	})
 }

@@ -18,6 +18,7 @@ import (
 	"assay/engine/internal/abis"
 	"assay/engine/internal/battery"
 	"assay/engine/internal/fork"
+	"assay/engine/internal/once"
 	"assay/engine/internal/revert"
 	"assay/engine/internal/subject"
 	"assay/engine/internal/token"
@@ -39,10 +40,12 @@ var neighbours = abis.Of(
 
 // Writer is safe for concurrent use. What it cannot write fails the fork.
 type Writer struct {
-	subject                       *subject.Subject
-	signer                        types.Signer
-	hashes, decoded, transactions sync.Map
-	decodedBytes, caseBytes       atomic.Int64
+	subject                 *subject.Subject
+	signer                  types.Signer
+	hashes                  once.Map[signing, string]
+	transactions            once.Map[sending, jsontext.Value]
+	decoded                 sync.Map
+	decodedBytes, caseBytes atomic.Int64
 }
 
 // New returns a writer that decodes with the subject's ABIs.
